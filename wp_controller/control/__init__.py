@@ -1,0 +1,1 @@
+"""What happens within a trial: reference motions, limits and the runner."""

@@ -1,0 +1,42 @@
+"""What a method has to provide."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from wp_controller.trial import Array, Episode, Exploration
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A trial, in the coordinates of the Space."""
+
+    x: Array
+    exploration: Exploration | None = None
+
+
+class Learner(ABC):
+    """Proposes trials and learns from episodes, in pure numpy: no clock, I/O or ROS.
+
+    Public attributes are the learner's state, which `snapshot` saves and restores. Whatever
+    the constructor can make again has a leading underscore.
+    """
+
+    VERSION = 1  # raise it when the state changes its meaning
+
+    @abstractmethod
+    def propose(self) -> Proposal:
+        """The next trial. It is called again, with no `learn` between, after an invalid one."""
+
+    @abstractmethod
+    def learn(self, proposal: Proposal, episode: Episode) -> None:
+        """Take in the last proposal's episode, completed or tripped."""
+
+    @abstractmethod
+    def best(self) -> Array:
+        """The coordinates to hand over if the run ended now."""
+
+    def finished(self) -> bool:
+        """Whether more trials are unlikely to pay."""
+        return False

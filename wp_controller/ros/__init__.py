@@ -1,0 +1,1 @@
+"""The nodes and the three rigs. The only package that imports rclpy."""

@@ -1,0 +1,1 @@
+"""Simulated plants. None of them imports ROS."""
