@@ -1,0 +1,76 @@
+"""Controllers with weights to tune, and how the settings choose one."""
+
+from __future__ import annotations
+
+import difflib
+import inspect
+import pkgutil
+from dataclasses import replace
+
+import numpy as np
+
+from wp_controller.errors import BadInput
+from wp_controller.policies.actor import Actor
+from wp_controller.policies.layout import Layout, joint_layout
+from wp_controller.policies.linear import Linear, RadialBasis
+from wp_controller.policies.network import Network
+from wp_controller.policies.pid import Pid
+from wp_controller.policies.policy import Policy
+from wp_controller.policies.settings import PolicySettings
+from wp_controller.space import Parameter
+
+__all__ = [
+    "Actor",
+    "Layout",
+    "Policy",
+    "PolicySettings",
+    "joint_layout",
+    "make_policy",
+    "tuned_parameters",
+]
+
+KINDS: dict[str, tuple[type[Policy], tuple[str, ...]]] = {  # with the settings that it ignores
+    "pid": (Pid, ("inputs", "angles", "lower", "upper", "centres", "hidden", "weight_limit")),
+    "linear": (Linear, ("lower", "upper", "centres", "hidden")),
+    "rbf": (RadialBasis, ("hidden",)),
+    "network": (Network, ("centres",)),
+}
+
+
+def make_policy(settings: PolicySettings, layout: Layout, seed: int) -> Policy:
+    """The policy that the settings name. The same seed gives the same starting weights."""
+    kind, ignored = KINDS.get(settings.kind) or (_imported(settings.kind), ())
+    for key in ignored:
+        if getattr(settings, key):
+            raise BadInput(f"policy.{key}: the policy `{settings.kind}` does not use it")
+    return kind(settings, layout, np.random.default_rng(seed))
+
+
+def tuned_parameters(policy: Policy, listed: tuple[Parameter, ...]) -> tuple[Parameter, ...]:
+    """The parameters that the settings list, or every weight of the policy if they list none."""
+    weights = {p.name: p for p in policy.parameters}
+    if not listed and isinstance(policy, Pid):
+        raise BadInput(f"parameters: a PID has no default gains; list some of {', '.join(weights)}")
+    for p in listed:
+        if p.name not in weights:
+            nearest = difflib.get_close_matches(p.name, weights, n=1, cutoff=0)[0]
+            raise BadInput(
+                f"parameters.names: the policy has no weight {p.name!r}; the nearest is {nearest!r}"
+            )
+    tuned = tuple(replace(p, group=p.group or weights[p.name].group) for p in listed)
+    return tuned or tuple(policy.parameters)
+
+
+def _imported(name: str) -> type[Policy]:
+    if ":" not in name:
+        raise BadInput(f"policy.kind: {name!r} is not one of {', '.join(KINDS)}, or module:Class")
+    try:
+        kind = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
+        raise BadInput(f"policy.kind: cannot import {name!r}: {error}") from error
+    if not (inspect.isclass(kind) and issubclass(kind, Policy)) or inspect.isabstract(kind):
+        raise BadInput(
+            f"policy.kind: {name!r} must be a subclass of wp_controller.policies.Policy"
+            " with `controller` and `jacobian`"
+        )
+    return kind
