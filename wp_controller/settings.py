@@ -19,6 +19,7 @@ class MotionSettings:
     )
     move_time: float = setting(1.0, "Time from one waypoint to the next", "s", low=0.01, high=600)
     rest_time: float = setting(0.2, "Rest after each move", "s", low=0, high=600)
+    continuous: tuple[str, ...] = setting((), "`direct`: joints that go home the short way round")
     return_speed: float = setting(
         0.5, "Peak speed on the way back to the starting pose", "rad/s", positive=True
     )
@@ -75,6 +76,9 @@ class StopSettings:
         None, "What `direct` does when it lets go of the plant", choices=("zero", "service")
     )
     service: str = setting("", "The `std_srvs/Trigger` service for the action `service`")
+    patience: float = setting(
+        120.0, "How long the guardian keeps trying to reach a lost plant", "s", low=0, high=86400
+    )
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,165 @@
+"""The run folder: an append-only journal of trials, and snapshots of the learner."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from wp_controller.errors import BadInput, Stopped
+
+FORMAT = 1
+RESERVE = 1 << 20  # bytes of disk kept back, so that the trial that meets a full disk is saved
+MAX_LINE = 1 << 24  # bytes
+FIELDS = {
+    "start": {"settings", "parameters"},
+    "trial": {"id", "phase", "values", "ending", "cost", "terms"},
+    "resume": {"next_id"},
+    "stop": {"reason"},
+    "end": {"result"},
+}
+
+Record = dict[str, Any]
+
+
+def read_journal(folder: Path) -> Iterator[Record]:
+    """Every record, starting with the `start` one. A torn last line is passed over."""
+    return (record for record, _ in _records(folder / "journal.jsonl"))
+
+
+class Journal:
+    """The one writer of a run folder. A record is on the disk when `append` returns."""
+
+    def __init__(self, folder: Path, mode: str) -> None:
+        self.folder = folder
+        self._file = (folder / "journal.jsonl").open(mode, buffering=0)
+        try:
+            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise BadInput(f"another run is using {folder}") from None
+        self._reserve = folder / ".reserve"
+
+    @classmethod
+    def create(cls, folder: Path | None, header: Record) -> Journal:
+        """Begin a run in `folder`, or in a new one under runs/."""
+        try:
+            folder = folder or _new_folder()
+            folder.mkdir(parents=True, exist_ok=True)
+            journal = cls(folder, "xb")
+        except FileExistsError:
+            raise BadInput(f"{folder} is taken: resume its run, or name another folder") from None
+        except OSError as error:
+            raise BadInput(f"cannot write a run there: {error}") from None
+        journal.append({"event": "start", "format": FORMAT, **header})
+        journal._keep_reserve()
+        return journal
+
+    @classmethod
+    def reopen(cls, folder: Path) -> Journal:
+        """Go on with a run, cutting off a torn last line."""
+        next(read_journal(folder))
+        journal = cls(folder, "r+b")
+        whole = max(end for _, end in _records(folder / "journal.jsonl"))
+        journal._file.truncate(whole)
+        journal._file.seek(whole - 1)
+        journal._file.write(b"\n")
+        journal._keep_reserve()
+        return journal
+
+    def append(self, record: Record, snapshot: Record | None = None) -> None:
+        """Add a record, and with it the learner's `snapshot` after `snapshot["told"]` trials."""
+        line = (json.dumps({**record, "time": time.time()}) + "\n").encode()
+        try:
+            self._write(line, snapshot)
+        except OSError as error:
+            self._reserve.unlink(missing_ok=True)
+            with suppress(OSError):
+                self._write(line, snapshot)
+            raise Stopped(f"cannot write to {self.folder}: {error.strerror}") from error
+
+    def snapshot(self, told: int) -> Record | None:
+        """The learner's state after `told` trials, if it is there."""
+        with suppress(OSError, ValueError):
+            snapshot: Record = json.loads(self._snapshot_path(told).read_bytes())
+            if snapshot["told"] == told:
+                return snapshot
+        return None
+
+    def close(self) -> None:
+        self._reserve.unlink(missing_ok=True)
+        self._file.close()
+
+    def _write(self, line: bytes, snapshot: Record | None) -> None:
+        # The line commits the trial. Until it is whole, the snapshot before stands untouched.
+        if snapshot:
+            with self._snapshot_path(snapshot["told"]).open("w") as file:
+                file.write(json.dumps(snapshot))
+                file.flush()
+                os.fsync(file)
+        end = self._file.tell()
+        try:
+            while line:
+                line = line[self._file.write(line) :]
+            os.fsync(self._file)
+        except OSError:
+            self._file.truncate(self._file.seek(end))
+            raise
+
+    def _snapshot_path(self, told: int) -> Path:
+        return self.folder / f"learner-{told % 2}.json"
+
+    def _keep_reserve(self) -> None:
+        try:
+            self._reserve.write_bytes(os.urandom(RESERVE))
+        except OSError as error:
+            self.close()
+            raise Stopped(f"cannot write to {self.folder}: {error.strerror}") from error
+
+
+def _new_folder() -> Path:
+    stem = time.strftime("runs/%Y-%m-%d_%H-%M-%S")
+    for k in count(1):
+        folder = Path(stem if k == 1 else f"{stem}_{k}")
+        with suppress(FileExistsError):
+            folder.mkdir(parents=True)
+            break
+    return folder
+
+
+def _records(path: Path) -> Iterator[tuple[Record, int]]:
+    """Each record, with the offset at which its line ends, newline included."""
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise BadInput(f"{path.parent} is not a run folder: {error.strerror}: {path}") from None
+    with file:
+        started = False
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), b""), 1):
+            if not line.strip():
+                continue
+            try:
+                record = _parse(line, first=not started)
+            except (ValueError, RecursionError) as error:
+                if started and not file.peek(1):
+                    return
+                raise BadInput(f"{path}, line {number}: {error}") from None
+            started = True
+            yield record, file.tell() + (not line.endswith(b"\n"))
+    if not started:
+        raise BadInput(f"{path} is empty")
+
+
+def _parse(line: bytes, first: bool) -> Record:
+    record = json.loads(line)
+    event = str(record.get("event")) if isinstance(record, dict) else ""
+    if first and event == "start" and record.get("format") != FORMAT:
+        raise ValueError(f"this release reads format {FORMAT}, not {record.get('format')}")
+    if event not in FIELDS or first != (event == "start") or FIELDS[event] - record.keys():
+        raise ValueError("this is not a journal record")
+    return record

@@ -1,0 +1,68 @@
+"""What every node's process needs: arguments, signals and a clean end."""
+
+from __future__ import annotations
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from wp_controller.errors import BadInput
+
+PARENT = "WP_CONTROLLER_PARENT"  # if set, the death of the parent process counts as SIGTERM
+SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class Process:
+    """A node and its executor. A signal only sets `signalled`, so that last words can be sent."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.signalled: str | None = None
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(node)
+        self.wake = node.create_guard_condition(lambda: None).trigger  # ends a spin, from any thread
+        for number in SIGNALS:
+            signal.signal(number, self._on_signal)
+
+    def spin(self, timeout: float = 0.02) -> None:
+        """Run one callback, waiting at most `timeout` seconds for it."""
+        self._executor.spin_once(timeout_sec=timeout)
+
+    def _on_signal(self, number: int, _frame: object) -> None:
+        self.signalled = signal.Signals(number).name
+
+
+@contextmanager
+def ros_process(
+    name: str, arguments: Sequence[str] | None = None, **options: object
+) -> Iterator[Process]:
+    """Start ROS with `arguments` (default: the command line). `options` go to the Node."""
+    if parent := os.environ.pop(PARENT, None):
+        threading.Thread(target=_follow, args=(int(parent),), daemon=True).start()
+    try:
+        rclpy.init(
+            args=None if arguments is None else [name, *arguments],
+            signal_handler_options=SignalHandlerOptions.NO,
+        )
+    except RuntimeError as error:
+        raise BadInput(f"ROS refused the arguments: {error}") from error
+    node = rclpy.create_node(name, **options)  # type: ignore[arg-type]
+    try:
+        yield Process(node)
+    finally:
+        node.destroy_node()
+        rclpy.shutdown()
+
+
+def _follow(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.1)
+    os.kill(os.getpid(), signal.SIGTERM)

@@ -1,0 +1,112 @@
+"""Runs trials on a rig, journals each, and keeps the tally of a run."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Protocol
+
+from wp_controller.errors import Stopped
+from wp_controller.journal import Journal, Record, read_journal
+from wp_controller.settings import Settings
+from wp_controller.trial import Episode, Trial
+from wp_controller.tuner import Tuner
+
+VALIDATION = ("before", "after")
+INVALID_IN_A_ROW = 10
+
+
+class Rig(Protocol):
+    def run(self, trial: Trial, validating: bool) -> Episode:
+        """Run one trial to its end, and leave the plant ready for the next. May raise Stopped."""
+
+
+class Session:
+    """Picks up wherever the journal ends.
+
+    A trial's phase is `noise` or `proof` (see proof.py), `learn`, `margin`, `before` or `after`
+    (validation of the starting and the learned values), or `play`.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        rig: Rig,
+        journal: Journal,
+        watch: Callable[[Session, Record], None] = lambda session, record: None,
+    ) -> None:
+        self.settings, self.journal, self._rig, self._watch = settings, journal, rig, watch
+        self.counts: Counter[str] = Counter()  # trials per phase
+        self.measured: dict[str, list[Record]] = defaultdict(list)  # but for `learn` and `play`
+        self.tripped = 0
+        self.best: dict[str, float] | None = None  # after the last learning trial
+        self._next_id = 1
+        self._streak: Counter[str] = Counter()  # endings since the last completed trial
+        for record in read_journal(journal.folder):
+            self._next_id = record.get("next_id", self._next_id)
+            if record["event"] == "trial":
+                self._tally(record)
+
+    @property
+    def left(self) -> int:
+        """Trials that the `trials` setting still allows."""
+        return self.settings.trials - self.counts.total()
+
+    def resume(self) -> None:
+        """Skip the id of the trial that may have been in progress."""
+        self._next_id += 1
+        self.journal.append({"event": "resume", "next_id": self._next_id})
+
+    def learn(self, tuner: Tuner) -> None:
+        """One trial, and one update."""
+        trial = tuner.ask()
+        episode, record = self._run("learn", trial)
+        tuner.tell_episode(trial, episode)
+        snapshot = {"told": self.counts["learn"] + 1, **tuner.snapshot()}
+        self._commit(record | {"best": tuner.best()}, snapshot)
+
+    def measure(self, phase: str, values: dict[str, float]) -> None:
+        """One trial that the learner does not see."""
+        self._commit(self._run(phase, Trial(0, values))[1])
+
+    def _run(self, phase: str, trial: Trial) -> tuple[Episode, Record]:
+        began = time.monotonic()
+        episode = self._rig.run(replace(trial, id=self._next_id), phase in VALIDATION)
+        return episode, {
+            "event": "trial",
+            "id": self._next_id,
+            "phase": phase,
+            "values": trial.values,
+            "ending": episode.ending,
+            "cost": episode.cost if math.isfinite(episode.cost) else None,
+            "terms": episode.terms,
+            "strain": episode.strain,
+            "blamed": episode.blamed,
+            "reason": episode.reason,
+            "errors": episode.errors if phase in VALIDATION else {},
+            "seconds": round(time.monotonic() - began, 4),
+        }
+
+    def _commit(self, record: Record, snapshot: Record | None = None) -> None:
+        self.journal.append(record, snapshot)
+        self._tally(record)
+        self._watch(self, record)
+        if record["ending"] == "completed":
+            self._streak.clear()
+            return
+        self._streak[ending := record["ending"]] += 1
+        most = self.settings.limits.trips_in_a_row if ending == "tripped" else INVALID_IN_A_ROW
+        if self._streak[ending] >= most:
+            raise Stopped(f"{most} trials in a row were {ending}, the last as {record['reason']}")
+
+    def _tally(self, record: Record) -> None:
+        self._next_id = record["id"] + 1
+        self.counts[record["phase"]] += 1
+        self.tripped += record["ending"] == "tripped"
+        if record["phase"] == "learn":
+            self.best = record["best"]
+        elif record["phase"] != "play":
+            self.measured[record["phase"]].append(record)

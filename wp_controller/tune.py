@@ -1,0 +1,78 @@
+"""The one loop: prove, learn, validate. Simulation and hardware differ only in the rig."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, replace
+
+from wp_controller.journal import FORMAT, Record
+from wp_controller.margin import keep_margin, with_headroom
+from wp_controller.policies import Policy
+from wp_controller.proof import prove
+from wp_controller.session import Session
+from wp_controller.settings import Settings
+from wp_controller.space import Parameter, Space
+from wp_controller.tuner import Tuner
+from wp_controller.validation import Verdict, pairs, validate
+
+
+def tune(
+    session: Session,
+    parameters: Sequence[Parameter],
+    policy: Policy | None = None,
+    gains: Collection[str] = (),
+) -> Record:
+    """Run, or go on with, a whole run and return its result. `gains` must keep the margin."""
+    settings, start = session.settings, {p.name: p.start for p in parameters}
+    if not settings.explore:
+        while session.left:
+            session.measure("play", start)
+        return _result(session, Verdict(False, None, None, "`explore` is off"), start, start)
+    if settings.rig == "ros2_control":
+        prove(session, Space(parameters))
+    if not session.counts.keys() & {"margin", "before", "after"}:
+        kept = 2 * pairs(settings.trials) + bool(gains)
+        _learn(session, with_headroom(parameters, gains, settings.margin), policy, kept)
+    learned = session.best or start
+    candidate = keep_margin(session, parameters, gains, learned) if gains else learned
+    if candidate is None:
+        reason = f"the learned gains did not keep a margin of {settings.margin:g}"
+        return _result(session, Verdict(False, None, None, reason), start, learned)
+    return _result(session, validate(session, start, candidate), start, candidate)
+
+
+def make_tuner(settings: Settings, parameters: Sequence[Parameter], policy: Policy | None) -> Tuner:
+    return Tuner(parameters, settings.method, settings.seed, policy, **asdict(settings.learning))
+
+
+def starting_at(parameters: Sequence[Parameter], values: dict[str, float]) -> list[Parameter]:
+    """The same parameters, starting from `values` where it has them."""
+    return [replace(p, start=values.get(p.name, p.start)) for p in parameters]
+
+
+def _learn(
+    session: Session, parameters: Sequence[Parameter], policy: Policy | None, kept: int
+) -> None:
+    settings = session.settings
+    tuner = make_tuner(settings, parameters, policy)
+    if session.best:
+        snapshot = session.journal.snapshot(session.counts["learn"])
+        if not (snapshot and tuner.restore(snapshot)):
+            tuner = make_tuner(settings, starting_at(parameters, session.best), policy)
+    while session.left > kept and not (settings.stop_early and tuner.finished()):
+        session.learn(tuner)
+
+
+def _result(
+    session: Session, verdict: Verdict, start: dict[str, float], learned: dict[str, float]
+) -> Record:
+    return {
+        "format": FORMAT,
+        "trials": session.counts.total(),
+        "trials_by_phase": dict(session.counts),
+        "tripped": session.tripped,
+        **asdict(verdict),
+        "values": learned if verdict.improved else start,
+        "start": start,
+        "learned": learned,
+    }
