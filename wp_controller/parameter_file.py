@@ -24,6 +24,7 @@ class Entry:
     name: str
     key: Node
     node: Node
+    parent: Node  # the map that holds the key
 
     @property
     def line(self) -> int:
@@ -32,6 +33,10 @@ class Entry:
     @property
     def is_section(self) -> bool:
         return isinstance(self.node, MappingNode)
+
+    @property
+    def is_empty(self) -> bool:
+        return _text(self.node) is None
 
 
 @dataclass
@@ -82,8 +87,8 @@ def fills(written: str, name: str) -> bool:
 class ParameterFile(YamlFile):
     """`blocks` in file order, and as `strays` the values outside any block."""
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
+    def __init__(self, path: Path, data: bytes | None = None) -> None:
+        super().__init__(path, data)
         self.blocks: list[Block] = []
         self.strays: list[Entry] = []
         for document in self.documents:
@@ -103,7 +108,7 @@ class ParameterFile(YamlFile):
     def _find_blocks(self, mapping: Node, pattern: str, line: int, depth: int) -> None:
         for key, node in self._pairs(mapping, depth):
             if key.value.lower() == MARKER and pattern:
-                block = Block(pattern, line, Entry("", key, node))
+                block = Block(pattern, line, Entry("", key, node, mapping))
                 if isinstance(node, MappingNode):
                     block.entries.extend(self._entries(node, "", depth + 1))
                 elif _text(node) is not None:
@@ -114,11 +119,11 @@ class ParameterFile(YamlFile):
             if isinstance(node, MappingNode):
                 self._find_blocks(node, name, line_of(key), depth + 1)
             else:
-                self.strays.append(Entry(name, key, node))
+                self.strays.append(Entry(name, key, node, mapping))
 
     def _entries(self, mapping: Node, prefix: str, depth: int) -> Iterator[Entry]:
         for key, node in self._pairs(mapping, depth):
-            entry = Entry(self._name(prefix, key), key, node)
+            entry = Entry(self._name(prefix, key), key, node, mapping)
             yield entry
             if entry.is_section:
                 yield from self._entries(node, f"{entry.name}.", depth + 1)
@@ -132,7 +137,8 @@ class ParameterFile(YamlFile):
         """A map's keys and values, repeated ones too, after those that `<<` merges in."""
         if depth > MAX_DEPTH:  # through aliases
             raise self.error(line_of(mapping), f"nested deeper than the limit of {MAX_DEPTH}")
-        own, merged = [], {}
+        own = []
+        merged: dict[str, tuple[Node, Node]] = {}
         for key, node in mapping.value:
             if not isinstance(key, ScalarNode):
                 raise self.error(line_of(key), "a key must be a name, not a list or a map")

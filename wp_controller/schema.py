@@ -45,7 +45,7 @@ class Declaration:
 @cache
 def declarations(cls: type) -> dict[str, Declaration]:
     """Every setting of `cls` and of its sections, by dotted name."""
-    found = {}
+    found: dict[str, Declaration] = {}
     hints = get_type_hints(cls)
     for each in fields(cls):
         hint = hints[each.name]
@@ -91,7 +91,7 @@ def build(cls: type[T], values: Mapping[str, Any]) -> T:
 
 def flatten(settings: Any) -> dict[str, Any]:
     """The inverse of `build`, as JSON data."""
-    flat = {}
+    flat: dict[str, Any] = {}
     kind: type = type(settings)
     for name, declared in declarations(kind).items():
         value = settings

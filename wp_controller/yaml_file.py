@@ -37,9 +37,9 @@ def line_of(item: Any) -> int:
 class YamlFile:
     """`documents` are PyYAML nodes, whose marks index `text`. An alias is its anchor's node."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, data: bytes | None = None) -> None:
         self.path = path
-        data = read_bytes(path)
+        data = read_bytes(path) if data is None else data
         try:
             reader = yaml.reader.Reader(data)
         except yaml.reader.ReaderError as error:

@@ -1,0 +1,116 @@
+"""Put a run's tuned values into the user's own parameter file, changing no other byte."""
+
+from __future__ import annotations
+
+import difflib
+import os
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from wp_controller.atomic import write_atomically
+from wp_controller.errors import BadInput
+from wp_controller.parameter_file import Block, ParameterFile
+from wp_controller.patch import Patch
+from wp_controller.placement import Placement
+from wp_controller.result import read_result
+from wp_controller.spelling import listing
+
+TARGET = re.compile(r"(?:(?P<node>/[^:]+):)?(?P<name>.+?)(?:\[(?P<index>[0-9]{1,9})\])?$")
+
+
+def export(result: Path, into: Path, write: bool) -> str:
+    """Returns the change as a diff, then what was or was not done. Only `write` makes it."""
+    outcome = read_result(result)
+    file = ParameterFile(into)
+    if not outcome["improved"]:
+        return f"The run found no clear improvement, so {into} stays as it is.\n"
+    patch, elsewhere = _plan(file, outcome)
+    changed = patch.applied()
+    notes = _misread_keys(changed)
+    if elsewhere:
+        notes.append(f"Not exported, as {into} does not configure its node: {listing(elsewhere)}.")
+    if changed.text == file.text:
+        notes.append(f"{into} already has the tuned values.")
+    elif write:
+        _write(into, file.encode(changed.text))
+        notes.append(f"Wrote {into}.")
+    else:
+        notes.append("Nothing was written. Add --write to make this change.")
+    old, new = file.text.splitlines(), changed.text.splitlines()
+    diff = difflib.unified_diff(old, new, str(into), str(into), lineterm="")
+    return "".join(f"{line}\n" for line in [*diff, *notes])
+
+
+def _plan(file: ParameterFile, result: Mapping[str, Any]) -> tuple[Patch, list[str]]:
+    """The change, and the names of the values that belong in other files."""
+    by_node = defaultdict(list)
+    for full, value in result["values"].items():
+        target = next(TARGET.finditer(full))
+        node = target["node"] or result.get("controller") or ""
+        by_node[node].append((full, target["name"], target["index"], value))
+    patch, elsewhere = Patch(file), []
+    for node, targets in by_node.items():
+        blocks = _blocks(file, node) if node else _only_node(file, {t[1] for t in targets})
+        placement = Placement(file, blocks)
+        for full, name, index, value in targets:
+            if not placement.holds(name):
+                elsewhere.append(full)
+            elif place := placement.find(name):
+                patch.set(full, place, int(index) if index else None, value)
+            elif index:
+                raise BadInput(f"{file.path}: {full} is one item of a list. Add the list first")
+            else:
+                patch.add(full, placement.addition(name), value)
+    if len(elsewhere) == len(result["values"]) > 0:
+        wanted = listing([node for node in by_node if node]) or listing(elsewhere)
+        present = listing(dict.fromkeys(block.pattern for block in file.blocks))
+        raise BadInput(
+            f"{file.path}: has no parameters for {wanted}. "
+            f"Nodes with `ros__parameters` in it: {present or 'none'}"
+        )
+    return patch, elsewhere
+
+
+def _blocks(file: ParameterFile, node: str) -> list[Block]:
+    """A bare name stands for a namespaced node only where nothing else names it."""
+    blocks = [block for block in file.blocks if block.matches(node)]
+    if "/" in node.strip("/") and any(b.node_name and "/" in b.pattern for b in blocks):
+        return [block for block in blocks if "/" in block.pattern or not block.node_name]
+    return blocks
+
+
+def _only_node(file: ParameterFile, names: set[str]) -> list[Block]:
+    """For a result that names no controller: the one node that has any of these parameters."""
+    blocks = [b for b in file.blocks if any(entry.name in names for entry in b.entries)]
+    patterns = dict.fromkeys(block.pattern for block in blocks)
+    if len(patterns) > 1:
+        raise BadInput(
+            f"{file.path}: these parameters are in {listing(patterns)}. "
+            'Say which is meant, with "controller" in result.json'
+        )
+    return [block for block in file.blocks if block.pattern in patterns]
+
+
+def _misread_keys(file: ParameterFile) -> list[str]:
+    """On leaving a map, ROS drops only the last dotted part of its key from the current name."""
+    for block in file.blocks:
+        for entry in block.entries:
+            dotted = entry.is_section and "." in entry.key.value
+            if dotted and not block.entries[-1].name.startswith(f"{entry.name}."):
+                return [
+                    f"Warning: line {entry.line} opens a map with the dotted key "
+                    f"{entry.key.value}. ROS misnames the keys that follow such a map: nest it."
+                ]
+    return []
+
+
+def _write(path: Path, data: bytes) -> None:
+    if not os.access(path, os.W_OK):
+        raise BadInput(f"{path}: is read-only. Export into the file in your source folder")
+    try:
+        write_atomically(path, data)
+    except OSError as error:
+        raise BadInput(f"{path}: cannot be written, and is unchanged: {error.strerror}") from None

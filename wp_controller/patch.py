@@ -1,0 +1,108 @@
+"""A set of changes to a parameter file, which is read back to prove that it does only that."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from typing import Any
+
+from yaml import Node, ScalarNode, SequenceNode
+
+from wp_controller import yaml_edit, yaml_text
+from wp_controller.errors import BadInput
+from wp_controller.parameter_file import ParameterFile
+from wp_controller.placement import Addition, Place
+
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?\.(inf|nan)", re.IGNORECASE)
+INTEGER = re.compile(r"[-+]?(0|[1-9]\d*)")
+Key = tuple[int, str, int | None]  # a block's number, a name in it, and a position in its list
+
+
+class Patch:
+    def __init__(self, file: ParameterFile) -> None:
+        self._file = file
+        self._numbers = {id(block): number for number, block in enumerate(file.blocks)}
+        self._expected = _content(file)
+        self._claims: dict[Key, tuple[str, float]] = {}
+        self._scalars: dict[Key, Node] = {}
+        self._additions: dict[tuple[int, bool], list[tuple[Addition, float]]] = defaultdict(list)
+
+    def set(self, name: str, place: Place, index: int | None, value: float) -> None:
+        """Change a number, or item `index` of a list."""
+        entry, number = place.entry, self._numbers[id(place.block)]
+        scalar = entry.node
+        if index is not None:
+            if not isinstance(scalar, SequenceNode) or index >= len(scalar.value):
+                raise self._file.error(entry.line, f"{name}: there is no such item of a list")
+            for position, item in enumerate(scalar.value):  # ROS refuses integers among doubles
+                key = (number, entry.name, position)
+                if key not in self._scalars and INTEGER.fullmatch(_plain(item)):
+                    self._expected[key], self._scalars[key] = f"{item.value}.0", item
+            scalar = scalar.value[index]
+        if not (entry.is_empty or NUMBER.fullmatch(_plain(scalar))):
+            raise self._file.error(
+                entry.line, f"{name}: is not a plain number here. Set it by hand"
+            )
+        self._claim(name, (number, entry.name, index), value, entry.line)
+        self._scalars[number, entry.name, index] = scalar
+
+    def add(self, name: str, addition: Addition, value: float) -> None:
+        block, entry = addition.place
+        self._claim(name, (self._numbers[id(block)], addition.name, None), value, entry.line)
+        self._additions[id(entry), addition.beside].append((addition, value))
+
+    def applied(self) -> ParameterFile:
+        """The changed file, in memory."""
+        file = self._file
+        edits = [yaml_edit.replace(n, self._expected[key]) for key, n in self._scalars.items()]
+        for group in sorted(self._additions.values(), key=lambda group: _depth(group[0][0]))[::-1]:
+            first, values = group[0][0], {addition.key: value for addition, value in group}
+            if first.beside:
+                edits.append(yaml_edit.insert_after(file.text, first.place.entry, values))
+            else:
+                tree = yaml_text.nest(values)
+                edits.append(yaml_edit.insert_into(file.text, first.place.entry, tree))
+        try:
+            changed = ParameterFile(file.path, yaml_edit.apply(file.text, edits).encode())
+        except BadInput:
+            raise BadInput(f"{file.path}: its layout leaves no safe way to add the keys") from None
+        self._verify(_content(changed))
+        return changed
+
+    def _claim(self, name: str, key: Key, value: float, line: int) -> None:
+        other, its_value = self._claims.setdefault(key, (name, value))
+        if its_value != value:
+            raise self._file.error(line, f"{name}: would be written in the same place as {other}")
+        self._expected[key] = yaml_text.inline(value)
+
+    def _verify(self, content: dict[Key, str]) -> None:
+        for key in content | self._expected:
+            if content.get(key) != self._expected.get(key):
+                block, name = self._file.blocks[key[0]], key[1]
+                line = next((e.line for e in block.entries if e.name == name), block.line)
+                raise self._file.error(
+                    line,
+                    f"{name} of {block.pattern}: shares its place with another value, through an "
+                    "anchor (&) and an alias (*). Write each one out, so that they can differ",
+                )
+
+
+def _plain(node: Node) -> str:
+    return node.value if isinstance(node, ScalarNode) and not node.style else ""
+
+
+def _depth(addition: Addition) -> tuple[int, bool]:
+    """Of two insertions after the same line, the deeper must come first."""
+    return addition.place.entry.key.start_mark.column, not addition.beside
+
+
+def _content(file: ParameterFile) -> dict[Key, Any]:
+    """Every scalar that the file gives to any node."""
+    content: dict[Key, Any] = {}
+    for number, block in enumerate(file.blocks):
+        for entry in block.entries:
+            items = entry.node.value if isinstance(entry.node, SequenceNode) else []
+            for position, node in [(None, entry.node), *enumerate(items)]:
+                if isinstance(node, ScalarNode) and not entry.is_empty:
+                    content[number, entry.name, position] = node.value
+    return content

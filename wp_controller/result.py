@@ -1,0 +1,82 @@
+"""Reading result.json, the outcome of a run."""
+
+from __future__ import annotations
+
+import json
+import reprlib
+import sys
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from wp_controller.errors import BadInput
+from wp_controller.yaml_file import read_bytes
+
+FORMAT = 1
+NAME = "result.json"
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) <= sys.float_info.max
+
+
+def _is_count(value: Any) -> bool:
+    return _is_number(value) and value == int(value) >= 0
+
+
+FIELDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "improved": ("true or false", lambda v: isinstance(v, bool)),
+    "values": ("a number for each name", lambda v: isinstance(v, dict)),
+    "controller": ("a node's name", lambda v: v is None or isinstance(v, str)),
+    "trials": ("a count", _is_count),
+    "tripped": ("a count", _is_count),
+    "cost_before": ("a number or null", lambda v: v is None or type(v) in (int, float)),
+    "cost_after": ("a number or null", lambda v: v is None or type(v) in (int, float)),
+}
+REQUIRED = ("improved", "values")
+
+
+def read_result(path: Path) -> dict[str, Any]:
+    """The result in a file or a run folder. Its `values` are finite floats."""
+    if path.is_dir():
+        if not (path / NAME).exists():
+            raise BadInput(f"{path}: has no {NAME}. Only a run that has ended writes one")
+        path /= NAME
+    data = read_bytes(path)
+    try:
+        return _validated(json.loads(data, object_pairs_hook=_without_repeats))
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from None
+    except json.JSONDecodeError as error:
+        raise BadInput(f"{path}:{error.lineno}: not valid JSON: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{path}: not valid JSON: {error}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if repeated := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
+        raise BadInput(f"{repeated[0]} is given twice")
+    return dict(pairs)
+
+
+def _validated(result: Any) -> dict[str, Any]:
+    if not isinstance(result, dict):
+        raise BadInput("is not the result of a run")
+    version = result.get("format", 1)
+    if not _is_count(version) or not 1 <= version <= FORMAT:
+        raise BadInput(
+            f"has format {reprlib.repr(version)}, and this wp_controller reads up to {FORMAT}. "
+            "Use the version that wrote it"
+        )
+    for key, (wanted, accepts) in FIELDS.items():
+        if key in REQUIRED and key not in result:
+            raise BadInput(f"is not the result of a run: `{key}` is missing")
+        if key in result and not accepts(result[key]):
+            raise BadInput(f"{key} must be {wanted}, not {reprlib.repr(result[key])}")
+    for name, value in result["values"].items():
+        if not name.isprintable() or name != name.strip() or not name:
+            raise BadInput(f"{name!r} is not the name of a parameter")
+        if not _is_number(value):
+            raise BadInput(f"{name} must be a finite number, not {reprlib.repr(value)}")
+    return result | {"values": {name: float(value) for name, value in result["values"].items()}}
