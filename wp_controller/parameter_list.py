@@ -27,10 +27,10 @@ def read(section: str, given: Mapping[str, Any]) -> tuple[Parameter, ...]:
         if fold(key) == "names":
             continue
         where = f"{section}.{key}"
-        if key in found:
-            raise BadInput(f"{where}: write it as {{start: 1.0, lower: 0.1, upper: 10.0}}")
         written, _, field = key.rpartition(".")
         name = written if written in found else folded.get(fold(written))
+        if key in found and (name is None or fold(field) not in FIELDS):
+            raise BadInput(f"{where}: write it as {{start: 1.0, lower: 0.1, upper: 10.0}}")
         if name is None:
             wrong = written or key
             raise BadInput(f"{section}.{wrong}: is not in {section}.names. {advice(wrong, names)}")
