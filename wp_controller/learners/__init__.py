@@ -2,35 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
+from numpy.random import Generator
 
 from wp_controller.errors import BadInput
+from wp_controller.learners import textbook
 from wp_controller.learners.fitted_perturbation import FittedPerturbation
 from wp_controller.learners.learner import Learner
+from wp_controller.learners.options import Options
 from wp_controller.learners.settings import LearningSettings
 from wp_controller.learners.weight_perturbation import WeightPerturbation
 from wp_controller.policies import Policy
 from wp_controller.space import Space
+from wp_controller.spelling import advice
 
 __all__ = ["METHODS", "LearningSettings", "make_learner"]
 
-METHODS = {"weight_perturbation": WeightPerturbation, "fitted_perturbation": FittedPerturbation}
+METHODS: dict[str, Callable[[Space, Generator, Policy | None, Options], Learner]] = {
+    "weight_perturbation": lambda space, rng, *_: WeightPerturbation(space, rng),
+    "fitted_perturbation": lambda space, rng, *_: FittedPerturbation(space, rng),
+    "finite_differences": textbook.finite_differences,
+    "textbook_perturbation": textbook.textbook_perturbation,
+    "weight_reinforce": textbook.weight_reinforce,
+    "episodic_reinforce": textbook.episodic_reinforce,
+    "online_reinforce": textbook.online_reinforce,
+    "lti_reinforce": textbook.lti_reinforce,
+}
 
 
 def make_learner(
-    method: str,
-    space: Space,
-    rng: np.random.Generator,
-    policy: Policy | None,
-    options: Mapping[str, Any],
+    method: str, space: Space, rng: Generator, policy: Policy | None, options: Mapping[str, Any]
 ) -> Learner:
     """`options` are the `learning` settings; None is the same as leaving one out."""
     if method not in METHODS:
-        raise BadInput(f"method: {method!r} is not one of {', '.join(METHODS)}")
-    for key, value in options.items():
-        if value is not None:
-            raise BadInput(f"learning.{key}: {method} does not use it")
-    return METHODS[method](space, rng)
+        raise BadInput(f"method: {method!r} is unknown. {advice(method, METHODS)}")
+    given = Options(method, options)
+    learner = METHODS[method](space, rng, policy, given)
+    given.refuse_the_rest()
+    return learner

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from wp_controller.schema import setting
 
+BASELINES = ("none", "second_trial", "moving_average", "importance_sampled", "optimal", "critic")
+
 
 @dataclass(frozen=True)
 class LearningSettings:
@@ -16,40 +18,34 @@ class LearningSettings:
         None, "Distribution of the noise on the weights", choices=("gaussian", "uniform", "sign")
     )
     sigma_rate: float | None = setting(
-        None,
-        "Learn each weight's sigma too, changing its log by about this an update",
-        low=0,
-        high=1,
+        None, "Learn sigma too: the typical change of its log in one update", low=0, high=1
     )
-    baseline: str | None = setting(
-        None,
-        "What a cost is compared with",
-        choices=(
-            "none",
-            "second_trial",
-            "moving_average",
-            "importance_sampled",
-            "optimal",
-            "critic",
-        ),
-    )
+    baseline: str | None = setting(None, "What a cost is compared with", choices=BASELINES)
     baseline_rate: float | None = setting(
-        None, "Share of the newest trial in what a baseline remembers", positive=True, high=1
+        None, "Share of the newest trial in what a baseline remembers", low=0.001, high=1
+    )
+    baseline_start: float | None = setting(
+        None, "First value of the moving average. Default: the first cost"
     )
     credit: str | None = setting(
-        None, "The cost that an action is judged by", choices=("whole", "to_go", "critic")
+        None, "The cost that a command is judged by", choices=("whole", "to_go", "critic")
     )
     discount: float | None = setting(
-        None, "Weight of a cost that comes one step later", low=0, high=1
+        None, "Weight of a cost that comes one step later", positive=True, high=1
+    )
+    trace_decay: float | None = setting(
+        None, "Share of the eligibility trace that outlasts a step", low=0, high=1
     )
     batch: int | None = setting(None, "Gradient estimates averaged in one update", low=1)
     step: str | None = setting(
         None, "From gradient to update", choices=("plain", "adagrad", "adam", "self_scaled")
     )
-    learning_rate: float | None = setting(None, "The step's learning rate", positive=True)
+    learning_rate: float | None = setting(
+        None, "The step's rate. Given without `step`, it chooses `plain`", positive=True
+    )
     max_step: float | None = setting(
         None, "Largest change of any coordinate in one update", positive=True
     )
     clip: float | None = setting(
-        None, "Clip a cost this many times further out than recent ones; 0 never does", low=0
+        None, "Clip a cost that is this many spreads from recent ones; 0 clips none", low=0
     )

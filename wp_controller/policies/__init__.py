@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import inspect
 import pkgutil
 from dataclasses import replace
@@ -18,6 +17,7 @@ from wp_controller.policies.pid import Pid
 from wp_controller.policies.policy import Policy
 from wp_controller.policies.settings import PolicySettings
 from wp_controller.space import Parameter
+from wp_controller.spelling import advice, fold, listing
 
 __all__ = [
     "Actor",
@@ -39,7 +39,7 @@ KINDS: dict[str, tuple[type[Policy], tuple[str, ...]]] = {  # with the settings 
 
 def make_policy(settings: PolicySettings, layout: Layout, seed: int) -> Policy:
     """The policy that the settings name. The same seed gives the same starting weights."""
-    kind, ignored = KINDS.get(settings.kind) or (_imported(settings.kind), ())
+    kind, ignored = KINDS.get(fold(settings.kind)) or (_imported(settings.kind), ())
     for key in ignored:
         if getattr(settings, key):
             raise BadInput(f"policy.{key}: the policy `{settings.kind}` does not use it")
@@ -50,12 +50,11 @@ def tuned_parameters(policy: Policy, listed: tuple[Parameter, ...]) -> tuple[Par
     """The parameters that the settings list, or every weight of the policy if they list none."""
     weights = {p.name: p for p in policy.parameters}
     if not listed and isinstance(policy, Pid):
-        raise BadInput(f"parameters: a PID has no default gains; list some of {', '.join(weights)}")
+        raise BadInput(f"parameters: a PID has no default gains; list some of {listing(weights)}")
     for p in listed:
         if p.name not in weights:
-            nearest = difflib.get_close_matches(p.name, weights, n=1, cutoff=0)[0]
             raise BadInput(
-                f"parameters.names: the policy has no weight {p.name!r}; the nearest is {nearest!r}"
+                f"parameters.names: the policy has no weight {p.name!r}. {advice(p.name, weights)}"
             )
     tuned = tuple(replace(p, group=p.group or weights[p.name].group) for p in listed)
     return tuned or tuple(policy.parameters)
@@ -63,7 +62,7 @@ def tuned_parameters(policy: Policy, listed: tuple[Parameter, ...]) -> tuple[Par
 
 def _imported(name: str) -> type[Policy]:
     if ":" not in name:
-        raise BadInput(f"policy.kind: {name!r} is not one of {', '.join(KINDS)}, or module:Class")
+        raise BadInput(f"policy.kind: {name!r} is unknown. {advice(name, KINDS)}, or module:Class")
     try:
         kind = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError, SyntaxError) as error:

@@ -10,6 +10,7 @@ import numpy as np
 from wp_controller.errors import BadInput
 from wp_controller.policies.layout import Layout
 from wp_controller.policies.settings import PolicySettings
+from wp_controller.spelling import advice
 from wp_controller.trial import Array
 
 
@@ -43,6 +44,6 @@ class Inputs:
 def _check_names(key: str, names: Sequence[str], valid: Sequence[str]) -> None:
     for name in names:
         if name not in valid:
-            raise BadInput(f"policy.{key}: {name!r} is not one of {', '.join(valid)}")
+            raise BadInput(f"policy.{key}: {name!r} is unknown. {advice(name, valid)}")
         if names.count(name) > 1:
             raise BadInput(f"policy.{key}: {name!r} is named twice")

@@ -1,0 +1,73 @@
+"""Episodic REINFORCE (Tedrake, 17.5; Globerson, 2.1 to 2.3)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from wp_controller.learners.baselines import Baseline
+from wp_controller.learners.command_noise import CommandNoise, to_go
+from wp_controller.learners.critic import Critic
+from wp_controller.learners.descent import Descent
+from wp_controller.learners.gradient_learner import Sample
+from wp_controller.learners.likelihood import Likelihood
+from wp_controller.learners.recent_costs import RecentCosts
+from wp_controller.trial import Array, Rollout
+
+Credit = Callable[[Rollout], Array]  # the cost that each step's command is judged by
+
+
+class EpisodicReinforce(CommandNoise):
+    """Δα = -η Σ_t (credit_t - b_t) ∂ log π(u_t | x_t) / ∂α."""
+
+    def __init__(
+        self,
+        descent: Descent,
+        recent: RecentCosts,
+        rng: np.random.Generator,
+        likelihood: Likelihood,
+        credit: Credit,
+        baseline: Baseline,
+    ) -> None:
+        super().__init__(descent, recent, rng, likelihood)
+        self._credit = credit
+        self.baseline = baseline
+
+    def gradient(self, rollout: Rollout) -> Array | None:
+        draws = {"states": rollout.states, "actions": rollout.actions}
+        scores = self._likelihood.scores(self.descent.x, **draws)
+        sample = Sample(scores, self._credit(rollout), draws)
+        return self.baseline.gradient(sample, self._log_probability)
+
+    def _log_probability(self, draws: dict[str, Array]) -> float:
+        return self._likelihood.log_probability(self.descent.x, **draws)
+
+
+def whole_trial(discount: float) -> Credit:
+    """Every command answers for the whole trial (Globerson, equation 12)."""
+    return lambda rollout: np.full(len(rollout.costs), to_go(rollout.costs, discount)[0])
+
+
+def still_to_come(discount: float) -> Credit:
+    """A command answers for the costs after it: GPOMDP (Globerson, section 2.3).
+
+    Summed in the other order this is Tedrake's Σ_n g(n) e(n), with e the eligibility trace.
+    """
+    return lambda rollout: to_go(rollout.costs, discount)
+
+
+def by_critic(critic: Critic, discount: float, decay: float) -> Credit:
+    """A command answers for an estimate of Q: the policy gradient theorem.
+
+    With `decay` 0, Q is the step's cost plus the critic's value of the next state. Towards 1,
+    more of the costs that really followed take the critic's place.
+    """
+
+    def credit(rollout: Rollout) -> Array:
+        if (values := critic.values(rollout.states)) is None:
+            return to_go(rollout.costs, discount)
+        surprises = rollout.costs + discount * np.append(values[1:], 0.0) - values
+        return values + to_go(surprises, discount * decay)
+
+    return credit
