@@ -1,0 +1,140 @@
+"""The report's plots, as SVG. Users' names stay out of them: captions are the page's job."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from wp_controller.report.history import History, Outcome, share
+from wp_controller.trial import Array
+
+OLD, NEW, TRIED, TRIP, GREY = "#d97706", "#0b62c4", "#8db6e3", "#c81e1e", "#6b7280"
+PHASES = {  # phase: label, colour, marker
+    "learn": ("learning", TRIED, "o"),
+    "play": ("fixed values", TRIED, "o"),
+    "noise": ("checks", GREY, "o"),
+    "proof": ("checks", GREY, "o"),
+    "margin": ("checks", GREY, "o"),
+    "before": ("validation, old", OLD, "s"),
+    "after": ("validation, learned", NEW, "D"),
+}
+STYLE = {
+    "svg.fonttype": "none",
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#e5e7eb",
+    "legend.frameon": False,
+}
+PANEL = (3.4, 1.7), (0.19, 0.25, 0.77, 0.68)  # inches, and the axes' place
+WIDE = (10.6, 3.2), (0.075, 0.14, 0.915, 0.75)
+MAX_POINTS = 1500  # of one kind in the learning curve; a panel has a tenth
+HUGE = 1e50  # the arithmetic of an axis overflows long before a float does
+
+
+def _svg(size: tuple[float, float], place: Any) -> Callable[..., Callable[..., bytes]]:
+    """Turns a function that draws on axes into one that returns a picture."""
+
+    def decorate(draw: Callable[..., None]) -> Callable[..., bytes]:
+        @wraps(draw)
+        def picture(*args: Any) -> bytes:
+            figure, out = Figure(size), io.BytesIO()
+            draw(figure.add_axes(place), *args)
+            figure.savefig(out, format="svg", metadata=dict.fromkeys(["Date", "Creator"]))
+            return out.getvalue()
+
+        return picture
+
+    return decorate
+
+
+def style() -> Any:
+    """A context to draw in, whatever the user's matplotlibrc says."""
+    return matplotlib.style.context(["default", STYLE])
+
+
+@_svg(*PANEL)
+def tracking(axes: Axes, before: Sequence[float], after: Sequence[float]) -> None:
+    for trace, colour in (before, OLD), (after, NEW):
+        axes.plot(np.linspace(0, 100, len(trace)), 1000 * np.array(trace), color=colour, lw=1.3)
+    axes.set(xlim=(0, 100), xticks=[0, 50, 100], xlabel="% of the motion", ylabel="mrad")
+    axes.yaxis.set_major_locator(MaxNLocator(3))
+    axes.grid(axis="y")
+
+
+@_svg(*PANEL)
+def path(axes: Axes, history: History, column: int, ids: Array, tried: Array, best: Array) -> None:
+    p = history.followed[column]
+    shown = _thinned(np.arange(len(ids)), MAX_POINTS // 10)
+    axes.plot(ids[shown], share(p, tried[shown, column]), "o", color=TRIED, ms=2.5, mew=0)
+    axes.plot(ids[shown], share(p, best[shown, column]), color=NEW, lw=1.5)
+    axes.plot(ids[0] - 1, share(p, p.start), "s", color=OLD, ms=5)
+    axes.plot(ids[-1], share(p, history.learned[p.name]), "D", color=NEW, ms=5)
+    axes.set(ylim=(-0.08, 1.08), xlabel="trial")
+    axes.set_yticks([0, 1], [f"{p.lower:.4g}", f"{p.upper:.4g}"])
+    axes.xaxis.set_major_locator(MaxNLocator(3, integer=True))
+    axes.grid(axis="y", color=GREY, linestyle=":")
+
+
+@_svg(*WIDE)
+def learning_curve(axes: Axes, history: History) -> None:
+    completed = [trial for trial in history.with_ending("completed") if abs(trial.cost) < HUGE]
+    for look in dict.fromkeys(PHASES.values()):
+        if trials := [trial for trial in completed if PHASES.get(trial.phase) == look]:
+            shown, (label, colour, marker) = _thinned(trials, MAX_POINTS), look
+            ids, costs = [t.id for t in shown], [t.cost for t in shown]
+            axes.plot(ids, costs, marker, color=colour, ms=5, mew=0, label=label)
+    _trend(axes, [trial for trial in completed if trial.phase == "learn"])
+    for ending, colour, marker in ("tripped", TRIP, "x"), ("invalid", GREY, "|"):
+        if ids := [trial.id for trial in _thinned(history.with_ending(ending), MAX_POINTS)]:
+            top = axes.get_xaxis_transform()  # they have no cost
+            axes.plot(ids, [0.97] * len(ids), marker, color=colour, transform=top, label=ending)
+    axes.set(xlim=(0, history.trials[-1].id + 1), xlabel="trial", ylabel="cost")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    _scale(axes, np.array([trial.cost for trial in completed]))
+    axes.grid(axis="y")
+    if axes.lines:
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncol=8, handletextpad=0.3)
+
+
+def _trend(axes: Axes, trials: Sequence[Outcome]) -> None:
+    reach = max(2, len(trials) // 40)
+    if len(trials) > 2 * reach:
+        costs = np.array([trial.cost for trial in trials])
+        at = _thinned(range(len(trials)), MAX_POINTS // 5)
+        medians = [np.median(costs[max(k - reach, 0) : k + reach + 1]) for k in at]
+        axes.plot([trials[k].id for k in at], medians, color=NEW, lw=1.5, label="running median")
+
+
+def _scale(axes: Axes, costs: Array) -> None:
+    """Logarithmic for positive costs of many sizes. Otherwise wild ones are left off the scale."""
+    axes.margins(y=0.12)
+    if not costs.size:
+        axes.set_yticks([])
+    elif costs.min() > 1 / HUGE and costs.max() > 10 * costs.min():
+        axes.set_yscale("log")
+        narrow = costs.max() < 1000 * costs.min()
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if narrow else (1,)))
+        axes.yaxis.set_minor_locator(NullLocator())
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda cost, _: f"{cost:g}"))
+    else:
+        low, high = np.percentile(costs, [10, 90])
+        usual = costs[(costs >= low - 20 * (high - low)) & (costs <= high + 20 * (high - low))]
+        if usual.size < costs.size and (room := 0.12 * np.ptp(usual)):
+            axes.set_ylim(usual.min() - room, usual.max() + room)
+            axes.set_ylabel(f"cost ({costs.size - usual.size} off the scale)")
+
+
+def _thinned(items: Any, most: int) -> list[Any]:
+    """At most `most`, evenly spread, with the first and the last."""
+    return [items[k] for k in np.linspace(0, len(items) - 1, min(len(items), most)).astype(int)]
