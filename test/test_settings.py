@@ -68,6 +68,7 @@ SAME = {
     "empty section": CLEAN + "    motion:\n      # move_time: 3\n",
     "windows": edit("\n", "\r\n").encode("utf-8-sig"),
     "powershell": edit("\n", "\r\n").encode("utf-16"),
+    "pasted comment": CLEAN + "# 10\xa0kg\n",
     "documents": f"---\n{OTHER}---\n{CLEAN}---\n",
     "wildcard": edit("tuner:", "/**:"),
     "any namespace": edit("tuner:", "/**/tuner:"),
@@ -128,6 +129,7 @@ REFUSED = [
     (edit("      names: [kp, kd]\n", ""), 7, "parameters.names: is missing"),
     (edit("    trials", "\ttrials"), 4, "not tabs"),
     (edit("40", "40 # °").encode("cp1252"), 4, "UTF-8"),
+    (edit("kp, kd", "kp,\xa0kd"), 8, "column 18 holds a no-break space"),
     ("", 1, "no settings"),
     ("[" * 40 + "]" * 40, 1, "deeper than the limit of 32"),
     ("[" * 100_000, 1, "nest"),
@@ -187,7 +189,15 @@ def test_infinity_only_where_it_is_declared():
 
 def awkward_settings(rng):
     words = ["y", "on", "010", "1e3", "null", "names", "a.start", "a", "A", "gains.elbow.p"]
-    words += ["/admittance:stiffness[2]", "a: #b", 'q"\\', "épaule", "gains.elbow", "a..b."]
+    words += [
+        "/admittance:stiffness[2]",
+        "a: #b",
+        'q"\\',
+        "épaule",
+        "gains.elbow",
+        "a..b.",
+        "a." * 60,
+    ]
     low, start, high = sorted(rng.uniform(-1, 1) * 10.0 ** rng.randrange(-30, 30) for _ in range(3))
     joints = tuple(rng.sample(words, 3))
     return Settings(

@@ -25,6 +25,7 @@ class Patch:
         self._expected = _content(file)
         self._claims: dict[Key, tuple[str, float]] = {}
         self._scalars: dict[Key, Node] = {}
+        self._lists: dict[tuple[int, str], Node] = {}
         self._additions: dict[tuple[int, bool], list[tuple[Addition, float]]] = defaultdict(list)
 
     def set(self, name: str, place: Place, index: int | None, value: float) -> None:
@@ -34,15 +35,10 @@ class Patch:
         if index is not None:
             if not isinstance(scalar, SequenceNode) or index >= len(scalar.value):
                 raise self._file.error(entry.line, f"{name}: there is no such item of a list")
-            for position, item in enumerate(scalar.value):  # ROS refuses integers among doubles
-                key = (number, entry.name, position)
-                if key not in self._scalars and INTEGER.fullmatch(_plain(item)):
-                    self._expected[key], self._scalars[key] = f"{item.value}.0", item
+            self._lists[number, entry.name] = scalar
             scalar = scalar.value[index]
-        if not (entry.is_empty or NUMBER.fullmatch(_plain(scalar))):
-            raise self._file.error(
-                entry.line, f"{name}: is not a plain number here. Set it by hand"
-            )
+        if not (entry.is_empty or NUMBER.fullmatch(_text(scalar))):
+            raise self._file.error(entry.line, f"{name}: is not a number here. Set it by hand")
         self._claim(name, (number, entry.name, index), value, entry.line)
         self._scalars[number, entry.name, index] = scalar
 
@@ -54,6 +50,7 @@ class Patch:
     def applied(self) -> ParameterFile:
         """The changed file, in memory."""
         file = self._file
+        self._make_lists_double()
         edits = [yaml_edit.replace(n, self._expected[key]) for key, n in self._scalars.items()]
         for group in sorted(self._additions.values(), key=lambda group: _depth(group[0][0]))[::-1]:
             first, values = group[0][0], {addition.key: value for addition, value in group}
@@ -68,6 +65,14 @@ class Patch:
             raise BadInput(f"{file.path}: its layout leaves no safe way to add the keys") from None
         self._verify(_content(changed))
         return changed
+
+    def _make_lists_double(self) -> None:
+        """ROS refuses a list that has integers among doubles."""
+        for (number, name), node in self._lists.items():
+            for position, item in enumerate(node.value):
+                key = (number, name, position)
+                if key not in self._scalars and INTEGER.fullmatch(_text(item)):
+                    self._expected[key], self._scalars[key] = f"{item.value}.0", item
 
     def _claim(self, name: str, key: Key, value: float, line: int) -> None:
         other, its_value = self._claims.setdefault(key, (name, value))
@@ -87,8 +92,8 @@ class Patch:
                 )
 
 
-def _plain(node: Node) -> str:
-    return node.value if isinstance(node, ScalarNode) and not node.style else ""
+def _text(node: Node) -> str:
+    return node.value if isinstance(node, ScalarNode) and node.style not in ("|", ">") else ""
 
 
 def _depth(addition: Addition) -> tuple[int, bool]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ MAX_BYTES = 8 * 2**20
 MAX_DEPTH = 32
 MAX_NODES = 500_000  # keys, values, lists and maps, once aliases are expanded
 BOM = "\ufeff"
+FALSE_SPACE = re.compile(r"""(?m)^[^#"'\n]*?[\xa0\u2000-\u200b\u202f\u3000]""")  # if unquoted
 LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # leaves every scalar as text
 
 
@@ -52,6 +54,7 @@ class YamlFile:
         self._encoding = str(reader.encoding)
         self._bom = BOM if text.startswith(BOM) else ""
         self.text: str = text.removeprefix(BOM)
+        self._refuse_false_spaces()
         try:
             self._refuse_excess()
             self.documents: list[yaml.Node] = list(yaml.compose_all(self.text, LOADER))
@@ -64,9 +67,8 @@ class YamlFile:
 
     def error(self, line: int, message: str) -> BadInput:
         """An error that says where it is, and quotes that line."""
-        return BadInput(
-            f"{self.path}:{line}: {message}\n  line {line}: {self._line(line).strip()[:160]}"
-        )
+        quote = self._line(line).strip()[:160]
+        return BadInput(f"{self.path}:{line}: {message}" + (quote and f"\n  line {line}: {quote}"))
 
     def _line(self, line: int) -> str:
         return "".join(self.text.splitlines()[line - 1 : line])
@@ -76,9 +78,16 @@ class YamlFile:
         message = f"not valid YAML: {error.problem}"
         if error.context_mark and error.context_mark.line + 1 != line:
             message += f", {error.context} on line {error.context_mark.line + 1}"
-        if re.match(r" *[\t\xa0]", self._line(line)):
-            message += ". Indent with plain spaces, not tabs"
+        if re.match(r" *\t", self._line(line)):
+            message += ". Indent with spaces, not tabs"
         return self.error(line, message)
+
+    def _refuse_false_spaces(self) -> None:
+        """Pasted from a web page, these look like spaces but become part of a name."""
+        if found := FALSE_SPACE.search(self.text):
+            line = self.text.count("\n", 0, found.end()) + 1
+            name = unicodedata.name(found[0][-1]).lower()
+            raise self.error(line, f"column {len(found[0])} holds a {name}. Type a plain space")
 
     def _refuse_excess(self) -> None:
         """Count before composing, which recurses and would hide how far the aliases expand."""

@@ -32,16 +32,18 @@ def inline(value: Any) -> str:
     return yaml.safe_dump(value, default_style='"', allow_unicode=True, width=math.inf).strip()
 
 
-def nest(values: Mapping[str, Any]) -> dict[str, Any]:
+def nest(values: Mapping[str, Any], levels: int = 8) -> dict[str, Any]:
     """Dotted names as maps within maps. ROS misreads a map whose own key has a dot."""
     tree: dict[str, Any] = {}
     for name, value in values.items():
         head, _, rest = name.partition(".")
-        if head and rest and head not in values:
+        if levels and head and rest and head not in values:
             tree.setdefault(head, {})[rest] = value
         else:
             tree[name] = value
-    return {key: nest(item) if isinstance(item, dict) else item for key, item in tree.items()}
+    return {
+        k: nest(item, levels - 1) if isinstance(item, dict) else item for k, item in tree.items()
+    }
 
 
 def block(tree: Mapping[str, Any], indent: int, step: int = 2, flow_from: int = 0) -> list[str]:
