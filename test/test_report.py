@@ -49,10 +49,10 @@ class Page(HTMLParser):
         return sum(plots.TRIP in mark.get("style", "") for mark in marks) - 1
 
 
-def begin(folder, parameters=GAINS, **settings):
+def begin(folder, parameters=GAINS, originals=None, **settings):
     settings = Settings(**{"rig": "external", "parameters": parameters} | settings)
     header = {"settings": schema.flatten(settings), "parameters": [*map(asdict, parameters)]}
-    return settings, Journal.create(folder, header)
+    return settings, Journal.create(folder, header | {"originals": originals})
 
 
 def write(folder, costs, parameters=GAINS, best=None, then=(), **settings):
@@ -113,7 +113,7 @@ def test_a_run_that_is_under_way_stopped_or_resumed(tmp_path):
     assert "No verdict yet" in Page(tmp_path).texts[0]
     journal.append({"event": "stop", "reason": "joint states stopped"})
     assert Page(tmp_path).texts[0].endswith("joint states stopped.")
-    journal.append({"event": "resume", "next_id": 2})
+    journal.append({"event": "resume"})
     journal.close()
     with (tmp_path / "journal.jsonl").open("a") as file:
         file.write('{"event": "tri')
@@ -135,6 +135,11 @@ def test_values_at_a_bound_get_a_note(tmp_path):
     parameters = (*(Parameter(n, 10.0, 1.0, 100.0) for n in best), Parameter("fixed", 1, 1, 1))
     page = Page(write(tmp_path, [1.0], parameters, best, rig="ros2_control", margin=1.2))
     assert "Ended at a bound: low, high, headroom." in page.text
+
+
+def test_the_old_values_are_the_controllers_own(tmp_path):
+    page = Page(write(tmp_path, [], originals={"kp": 7.0}))
+    assert page.texts[page.texts.index("kp") + 1] == "7"
 
 
 def test_names_stay_text(tmp_path):

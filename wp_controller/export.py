@@ -26,7 +26,8 @@ def export(result: Path, into: Path, write: bool) -> str:
     outcome = read_result(result)
     file = ParameterFile(into)
     if not outcome["improved"]:
-        return f"The run found no clear improvement, so {into} stays as it is.\n"
+        why = f" ({outcome['reason']})" if outcome.get("reason") else ""
+        return f"The run found no clear improvement{why}, so {into} stays as it is.\n"
     patch, elsewhere = _plan(file, outcome)
     changed = patch.applied()
     notes = _misread_keys(changed)

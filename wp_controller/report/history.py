@@ -32,6 +32,8 @@ class History:
         self.name = folder.resolve().name
         self.settings: Record = header["settings"]
         self.parameters = [Parameter(**fields) for fields in header["parameters"]]
+        originals = header.get("originals") or {}  # a live controller's, which a result must beat
+        self.old = {p.name: originals.get(p.name, p.start) for p in self.parameters}
         self.free = [p for p in self.parameters if p.lower < p.upper]
         self.followed = self.free[:MAX_PATHS]
         self.trials: list[Outcome] = []

@@ -52,7 +52,7 @@ def _values(history: History) -> Iterator[Html]:
         learned = history.learned.get(p.name)
         note = "fixed" if p.lower == p.upper else _mark(history.bound_reached(p))
         bounds = f"{p.lower:.4g} to {p.upper:.4g}"
-        rows.append([p.name, *_change(p.start, learned), bounds, note])
+        rows.append([p.name, *_change(history.old[p.name], learned), bounds, note])
     if result:
         change = _change(result["cost_before"], result["cost_after"])
         rows.append([tag("b", "Cost in validation"), *change, "", ""])
