@@ -37,12 +37,12 @@ class Actor:
         return mean, action
 
     def rollout(self, costs: Sequence[float] | Array) -> Rollout | None:
-        """The steps so far, with the cost that followed each. None if nothing was explored."""
-        if not self._states:
+        """The steps that have a cost, which is the one that followed. None if none explored."""
+        steps = min(len(costs), len(self._states))
+        if not steps:
             return None
-        if len(costs) != len(self._states):
-            raise ValueError(f"{len(costs)} costs for {len(self._states)} steps")
-        return Rollout(np.array(self._states), np.array(self._actions), np.array(costs, float))
+        columns = self._states, self._actions, costs
+        return Rollout(*(np.array(column[:steps], float) for column in columns))
 
 
 def _noise(policy: Policy, exploration: Exploration) -> Iterator[Array]:

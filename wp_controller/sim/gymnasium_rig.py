@@ -44,7 +44,7 @@ class GymnasiumRig:
         observation, _ = environment.reset(seed=int(seed[0]))
         for step in range(MOST_STEPS):
             flat = self._spaces.flatten(environment.observation_space, observation)
-            _, command = actor.act(np.concatenate([flat, [step]], dtype=float))
+            _, command = actor.act(np.append(np.asarray(flat, float), step))
             observation, reward, terminated, truncated, _ = environment.step(self._action(command))
             costs.append(-float(reward))
             if terminated or truncated:
