@@ -24,6 +24,7 @@ tuner:
       velocity: 12.0
       tracking_error: 1.2
       shake: 2.0
+      start_distance: 2.0
     stop: {action: zero, patience: 0.0}  # a pendulum may swing freely; an arm would fall
 
 pendulum:

@@ -17,10 +17,10 @@ from wp_controller.errors import BadInput, Stopped
 FORMAT = 1
 RESERVE = 1 << 20  # bytes of disk kept back, so that the trial that meets a full disk is saved
 MAX_LINE = 1 << 24  # bytes
-FIELDS = {
+FIELDS: dict[str, set[str]] = {
     "start": {"settings", "parameters"},
     "trial": {"id", "phase", "values", "ending", "cost", "terms"},
-    "resume": {"next_id"},
+    "resume": set(),
     "stop": {"reason"},
     "end": {"result"},
 }
@@ -31,6 +31,22 @@ Record = dict[str, Any]
 def read_journal(folder: Path) -> Iterator[Record]:
     """Every record, starting with the `start` one. A torn last line is passed over."""
     return (record for record, _ in _records(folder / "journal.jsonl"))
+
+
+def run_folder(wanted: Path | None) -> Path:
+    """A folder that holds no run: `wanted`, or else a new one under runs/."""
+    if wanted and any((wanted / name).exists() for name in ("journal.jsonl", "result.json")):
+        raise BadInput(f"{wanted} holds a run already: resume it, or name another folder")
+    stem = time.strftime("runs/%Y-%m-%d_%H-%M-%S")
+    folder, numbers = wanted or Path(stem), count(2)
+    while True:
+        try:
+            folder.mkdir(parents=True, exist_ok=bool(wanted))
+            return folder
+        except OSError as error:
+            if wanted or not folder.is_dir():
+                raise BadInput(f"cannot make the run's folder: {error}") from None
+            folder = Path(f"{stem}_{next(numbers)}")
 
 
 class Journal:
@@ -46,16 +62,11 @@ class Journal:
         self._reserve = folder / ".reserve"
 
     @classmethod
-    def create(cls, folder: Path | None, header: Record) -> Journal:
-        """Begin a run in `folder`, or in a new one under runs/."""
+    def create(cls, folder: Path, header: Record) -> Journal:
         try:
-            folder = folder or _new_folder()
-            folder.mkdir(parents=True, exist_ok=True)
             journal = cls(folder, "xb")
         except FileExistsError:
-            raise BadInput(f"{folder} is taken: resume its run, or name another folder") from None
-        except OSError as error:
-            raise BadInput(f"cannot write a run there: {error}") from None
+            raise BadInput(f"another run has just taken {folder}") from None
         journal.append({"event": "start", "format": FORMAT, **header})
         journal._keep_reserve()
         return journal
@@ -69,6 +80,7 @@ class Journal:
         journal._file.truncate(whole)
         journal._file.seek(whole - 1)
         journal._file.write(b"\n")
+        journal.append({"event": "resume"})
         journal._keep_reserve()
         return journal
 
@@ -120,16 +132,6 @@ class Journal:
         except OSError as error:
             self.close()
             raise Stopped(f"cannot write to {self.folder}: {error.strerror}") from error
-
-
-def _new_folder() -> Path:
-    stem = time.strftime("runs/%Y-%m-%d_%H-%M-%S")
-    for k in count(1):
-        folder = Path(stem if k == 1 else f"{stem}_{k}")
-        with suppress(FileExistsError):
-            folder.mkdir(parents=True)
-            break
-    return folder
 
 
 def _records(path: Path) -> Iterator[tuple[Record, int]]:

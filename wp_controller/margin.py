@@ -22,7 +22,10 @@ def with_headroom(
 
 
 def keep_margin(
-    session: Session, parameters: Sequence[Parameter], gains: Collection[str], values: dict[str, float]
+    session: Session,
+    parameters: Sequence[Parameter],
+    gains: Collection[str],
+    values: dict[str, float],
 ) -> dict[str, float] | None:
     """`values`, or lower ones, whose `gains` ran the path `margin` times larger without a trip."""
     margin = session.settings.margin

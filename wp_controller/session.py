@@ -5,23 +5,18 @@ from __future__ import annotations
 import math
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Protocol
 
 from wp_controller.errors import Stopped
 from wp_controller.journal import Journal, Record, read_journal
+from wp_controller.rig import Rig
 from wp_controller.settings import Settings
 from wp_controller.trial import Episode, Trial
 from wp_controller.tuner import Tuner
 
 VALIDATION = ("before", "after")
 INVALID_IN_A_ROW = 10
-
-
-class Rig(Protocol):
-    def run(self, trial: Trial, validating: bool) -> Episode:
-        """Run one trial to its end, and leave the plant ready for the next. May raise Stopped."""
 
 
 class Session:
@@ -36,9 +31,9 @@ class Session:
         settings: Settings,
         rig: Rig,
         journal: Journal,
-        watch: Callable[[Session, Record], None] = lambda session, record: None,
+        watchers: Sequence[Callable[[Session, Record], None]] = (),
     ) -> None:
-        self.settings, self.journal, self._rig, self._watch = settings, journal, rig, watch
+        self.settings, self.journal, self._rig, self._watchers = settings, journal, rig, watchers
         self.counts: Counter[str] = Counter()  # trials per phase
         self.measured: dict[str, list[Record]] = defaultdict(list)  # but for `learn` and `play`
         self.tripped = 0
@@ -46,7 +41,7 @@ class Session:
         self._next_id = 1
         self._streak: Counter[str] = Counter()  # endings since the last completed trial
         for record in read_journal(journal.folder):
-            self._next_id = record.get("next_id", self._next_id)
+            self._next_id += record["event"] == "resume"  # a trial may have been in progress
             if record["event"] == "trial":
                 self._tally(record)
 
@@ -54,11 +49,6 @@ class Session:
     def left(self) -> int:
         """Trials that the `trials` setting still allows."""
         return self.settings.trials - self.counts.total()
-
-    def resume(self) -> None:
-        """Skip the id of the trial that may have been in progress."""
-        self._next_id += 1
-        self.journal.append({"event": "resume", "next_id": self._next_id})
 
     def learn(self, tuner: Tuner) -> None:
         """One trial, and one update."""
@@ -93,7 +83,8 @@ class Session:
     def _commit(self, record: Record, snapshot: Record | None = None) -> None:
         self.journal.append(record, snapshot)
         self._tally(record)
-        self._watch(self, record)
+        for watch in self._watchers:
+            watch(self, record)
         if record["ending"] == "completed":
             self._streak.clear()
             return

@@ -29,12 +29,14 @@ class MotionSettings:
 
 @dataclass(frozen=True)
 class LimitSettings:
-    effort: PerJoint = setting((), "Largest effort, measured or demanded", "N m", positive=True)
+    effort: PerJoint = setting(
+        (), "Largest effort, measured or demanded", "N m", positive=True, infinite=True
+    )
     command: PerJoint = setting(
         (), "`direct` saturates its commands here, without a trip", "N m", positive=True
     )
-    lower: PerJoint = setting((), "Lowest position", "rad")
-    upper: PerJoint = setting((), "Highest position", "rad")
+    lower: PerJoint = setting((), "Lowest position", "rad", infinite=True)
+    upper: PerJoint = setting((), "Highest position", "rad", infinite=True)
     velocity: PerJoint = setting((), "Largest speed", "rad/s", positive=True)
     tracking_error: PerJoint = setting(
         (0.2,), "Largest distance from the reference", "rad", positive=True

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
 
-from wp_controller.journal import FORMAT, Record
+from wp_controller.journal import Record
 from wp_controller.margin import keep_margin, with_headroom
 from wp_controller.policies import Policy
 from wp_controller.proof import prove
+from wp_controller.result import FORMAT
 from wp_controller.session import Session
 from wp_controller.settings import Settings
 from wp_controller.space import Parameter, Space
@@ -21,13 +22,18 @@ def tune(
     parameters: Sequence[Parameter],
     policy: Policy | None = None,
     gains: Collection[str] = (),
+    old: dict[str, float] | None = None,
 ) -> Record:
-    """Run, or go on with, a whole run and return its result. `gains` must keep the margin."""
+    """Run, or go on with, a whole run and return its result.
+
+    `gains` must keep the margin. The result has to beat `old`, by default the starting values.
+    """
     settings, start = session.settings, {p.name: p.start for p in parameters}
+    old = old or start
     if not settings.explore:
         while session.left:
             session.measure("play", start)
-        return _result(session, Verdict(False, None, None, "`explore` is off"), start, start)
+        return result_of(session, Verdict(False, None, None, "`explore` is off"), old, start)
     if settings.rig == "ros2_control":
         prove(session, Space(parameters))
     if not session.counts.keys() & {"margin", "before", "after"}:
@@ -37,8 +43,8 @@ def tune(
     candidate = keep_margin(session, parameters, gains, learned) if gains else learned
     if candidate is None:
         reason = f"the learned gains did not keep a margin of {settings.margin:g}"
-        return _result(session, Verdict(False, None, None, reason), start, learned)
-    return _result(session, validate(session, start, candidate), start, candidate)
+        return result_of(session, Verdict(False, None, None, reason), old, learned)
+    return result_of(session, validate(session, old, candidate), old, candidate)
 
 
 def make_tuner(settings: Settings, parameters: Sequence[Parameter], policy: Policy | None) -> Tuner:
@@ -63,7 +69,7 @@ def _learn(
         session.learn(tuner)
 
 
-def _result(
+def result_of(
     session: Session, verdict: Verdict, start: dict[str, float], learned: dict[str, float]
 ) -> Record:
     return {
@@ -75,4 +81,4 @@ def _result(
         "values": learned if verdict.improved else start,
         "start": start,
         "learned": learned,
-    }
+    } | ({"controller": session.settings.controller} if session.settings.controller else {})

@@ -31,7 +31,9 @@ class Trip:
     allowed: float
 
     def __str__(self) -> str:
-        return f"{self.joint} passed limits.{self.limit} ({self.value:.3g}, over {self.allowed:.3g})"
+        return (
+            f"{self.joint} passed limits.{self.limit} ({self.value:.3g}, over {self.allowed:.3g})"
+        )
 
 
 class Monitor:
@@ -77,7 +79,7 @@ class Monitor:
             np.maximum(shares[2], np.abs(sample.effort) * self._scale[2], out=shares[2])
         np.maximum(self._peak, shares, out=self._peak)
         if shares.max() > 1:
-            k, j = np.unravel_index(shares.argmax(), shares.shape)
+            k, j = divmod(int(shares.argmax()), len(self._joints))
             allowed = self._allowed[k, j]
             return Trip(self._joints[j], LIMITS[k], shares[k, j] * allowed, allowed)
         return self._position_trip(sample.position)
@@ -99,5 +101,7 @@ class Monitor:
         j = int(beyond.argmax())
         if beyond[j] <= 0:
             return None
-        name, bound = ("upper", self._upper) if position[j] > self._upper[j] else ("lower", self._lower)
+        name, bound = (
+            ("upper", self._upper) if position[j] > self._upper[j] else ("lower", self._lower)
+        )
         return Trip(self._joints[j], name, position[j], bound[j])

@@ -37,6 +37,9 @@ class Motion:
         knots[:, 0] = positions
         return cls(np.array(times, float), knots)
 
+    def shifted(self, offset: Array) -> Motion:
+        return Motion(self.times, self.knots + np.outer([1, 0, 0], offset))
+
     def at(self, time: float) -> Array:
         """Position, velocity and acceleration, as three rows. Beyond its ends it stays there."""
         time = min(max(time, 0.0), self.duration)

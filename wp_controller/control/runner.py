@@ -33,11 +33,11 @@ class Runner:
 
     def __init__(self, settings: Settings, policy: Policy) -> None:
         self._settings, self._policy = settings, policy
-        joints, limits, hold = settings.joints, settings.limits, settings.hold
+        joints, limits = settings.joints, settings.limits
         n = len(joints)
         self._tour = tour(settings.motion, joints)
         self._home = self._tour.knots[0]
-        self._p, self._i, self._d = (per_joint(gain, n, 0.0) for gain in (hold.p, hold.i, hold.d))
+        self._p, self._i, self._d = (_hold_gain(settings, gain) for gain in "pid")
         self._saturation = per_joint(limits.command, n)
         self._most = np.minimum(self._saturation, per_joint(limits.effort, n))
         self._continuous = np.isin(joints, settings.motion.continuous)
@@ -83,7 +83,7 @@ class Runner:
             sample = self._sample
             elapsed = sample.time - began
             reference = way.at(elapsed)
-            command = self._hold(reference)
+            command = self._hold(reference, home=elapsed >= way.duration)
             trip = monitor.check(sample, reference, self._saturate(command))
             if trip and elapsed > GRACE_TIME:
                 raise Stopped(f"under the hold gains, {trip}")
@@ -107,12 +107,12 @@ class Runner:
         recording: Recording | None = None
         while True:
             sample = self._sample
+            if not (recording or self.idle or jump is None or _continuing(self._trial)):
+                return None
             if self._trial:
                 trial, self._trial = self._trial, None
                 actor, end = Actor(self._policy, trial), sample.time + self._tour.duration
                 recording = Recording(monitor.strain, actor=actor)
-            elif not recording and not self.idle:
-                return None
             elapsed = sample.time - began
             reference = self._tour.at(elapsed % self._tour.duration if closed else elapsed)
             error = reference[0] - sample.position
@@ -133,7 +133,7 @@ class Runner:
                 recording.shaking.append(monitor.shaking)
             if recording and (trip or sample.time >= end - 1e-7):
                 recording.trip, recording.strain = trip, monitor.strain
-                if trip or not (trial.exploration and trial.exploration.continuing):
+                if trip or not _continuing(trial):
                     return recording
                 self.recording, recording, self.idle = recording, None, True
                 actor = Actor(self._policy, Trial(trial.id, trial.values))  # until the next comes
@@ -141,9 +141,12 @@ class Runner:
                 return None
             yield command + carried
 
-    def _hold(self, reference: Array) -> Array:
+    def _hold(self, reference: Array, home: bool) -> Array:
+        """It integrates only at the starting pose, so that no trial leaves a torque to the next."""
         error = reference[0] - self._sample.position
-        self._integral = np.clip(self._integral + self._i * error * self._step, -self._most, self._most)
+        if home:
+            integral = self._integral + self._i * error * self._step
+            self._integral = np.minimum(np.maximum(integral, -self._most), self._most)
         return self._p * error + self._integral + self._d * (reference[1] - self._sample.velocity)
 
     def _way_home(self) -> Motion:
@@ -167,3 +170,13 @@ class Runner:
         turns = self._continuous * math.tau * np.round(away / math.tau)
         self._turns = self._turns + turns
         self._sample = self._sample._replace(position=self._sample.position - turns)
+
+
+def _continuing(trial: Trial | None) -> bool:
+    return bool(trial and trial.exploration and trial.exploration.continuing)
+
+
+def _hold_gain(settings: Settings, gain: str) -> Array:
+    starts = {p.name: p.start for p in settings.parameters}
+    own = [starts.get(f"{joint}.{gain}", 0.0) for joint in settings.joints]
+    return per_joint(getattr(settings.hold, gain) or own, len(own))

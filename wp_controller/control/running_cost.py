@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from wp_controller.trial import WHOLE, Array
 
@@ -25,16 +26,19 @@ class RunningCost:
         self._width = 0
         self.latest = -math.inf  # s
 
-    def add(self, reading: Sequence[float]) -> bool:
-        """False if the reading is malformed, or not as wide as the first."""
+    @property
+    def heard(self) -> bool:
+        return self._width > 0
+
+    def add(self, reading: Sequence[float]) -> None:
+        """Passes over a reading that is malformed, or not as wide as the first."""
         if not 2 <= len(reading) <= MAX_WIDTH + 1 or not math.isfinite(reading[0]):
-            return False
+            return
         self._width = self._width or len(reading)
         if len(reading) != self._width:
-            return False
+            return
         self._readings.append(reading)
         self.latest = max(self.latest, reading[0])
-        return True
 
     def during(self, times: Array) -> dict[str, dict[str, Array]] | None:
         """The costs at `times`, or None if the readings do not cover them. Forgets older ones."""
@@ -58,7 +62,7 @@ def _has_hole(times: Array, first: float, last: float) -> bool:
     return bool(gaps.max() > max(0.2 * (last - first), 3 * np.median(gaps)))
 
 
-def _spikes(costs: Array) -> Array:
+def _spikes(costs: Array) -> NDArray[np.bool_]:
     size = np.abs(costs)
     usual = np.median(sliding_window_view(np.pad(size, 4, "reflect"), 9), axis=1)
     return (size > SPIKE * usual) & (usual > 0) & np.isfinite(size)

@@ -6,17 +6,21 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import rclpy
+from rclpy.client import Client
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
 
 from wp_controller.errors import BadInput
 
 PARENT = "WP_CONTROLLER_PARENT"  # if set, the death of the parent process counts as SIGTERM
+RETRY = 0.5  # s after which a service call is sent again
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -28,7 +32,9 @@ class Process:
         self.signalled: str | None = None
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(node)
-        self.wake = node.create_guard_condition(lambda: None).trigger  # ends a spin, from any thread
+        self.wake = node.create_guard_condition(
+            lambda: None
+        ).trigger  # ends a spin, from any thread
         for number in SIGNALS:
             signal.signal(number, self._on_signal)
 
@@ -36,13 +42,45 @@ class Process:
         """Run one callback, waiting at most `timeout` seconds for it."""
         self._executor.spin_once(timeout_sec=timeout)
 
+    def spin_until(self, until: Callable[[], object], timeout: float) -> bool:
+        """Spin until `until()` holds, for at most `timeout` seconds. No signal cuts it short."""
+        deadline = time.monotonic() + timeout
+        while not (done := bool(until())) and (left := deadline - time.monotonic()) > 0:
+            self.spin(min(left, 0.02))
+        return done
+
+    def call(
+        self, client: Client, request: Any, timeout: float, check: Callable[[], None] = lambda: None
+    ) -> Any:
+        """The reply, or None after `timeout` seconds. The request must bear repeating.
+
+        `check` may raise to cut the wait short.
+        """
+        deadline = time.monotonic() + timeout
+        futures: list[Future] = []
+
+        def answered() -> bool:
+            check()
+            return any(future.done() for future in futures)
+
+        try:
+            while True:
+                futures.append(client.call_async(request))
+                if self.spin_until(answered, min(deadline - time.monotonic(), RETRY)):
+                    return next(future.result() for future in futures if future.done())
+                if time.monotonic() >= deadline:
+                    return None
+        finally:
+            for future in futures:
+                client.remove_pending_request(future)
+
     def _on_signal(self, number: int, _frame: object) -> None:
         self.signalled = signal.Signals(number).name
 
 
 @contextmanager
 def ros_process(
-    name: str, arguments: Sequence[str] | None = None, **options: object
+    name: str, arguments: Sequence[str] | None = None, **options: Any
 ) -> Iterator[Process]:
     """Start ROS with `arguments` (default: the command line). `options` go to the Node."""
     if parent := os.environ.pop(PARENT, None):
@@ -54,7 +92,7 @@ def ros_process(
         )
     except RuntimeError as error:
         raise BadInput(f"ROS refused the arguments: {error}") from error
-    node = rclpy.create_node(name, **options)  # type: ignore[arg-type]
+    node = rclpy.create_node(name, **options)
     try:
         yield Process(node)
     finally:

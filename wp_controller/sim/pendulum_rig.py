@@ -6,12 +6,13 @@ from wp_controller.control.cost import score
 from wp_controller.control.runner import Runner
 from wp_controller.control.running_cost import RunningCost
 from wp_controller.policies import Policy
+from wp_controller.rig import Rig
 from wp_controller.settings import Settings
 from wp_controller.sim.pendulum import Pendulum
 from wp_controller.trial import Episode, Trial
 
 
-class PendulumRig:
+class PendulumRig(Rig):
     def __init__(self, settings: Settings, policy: Policy, pendulum: Pendulum) -> None:
         self._settings, self._pendulum = settings, pendulum
         self._runner = Runner(settings, policy)

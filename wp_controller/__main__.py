@@ -1,0 +1,5 @@
+import sys
+
+from wp_controller.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""What the `ros2_control` rig knows about an arm and its controller. None of it imports ROS."""

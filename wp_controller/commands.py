@@ -1,0 +1,170 @@
+"""One function for each command. ROS is imported only by those that need it."""
+
+from __future__ import annotations
+
+import math
+from argparse import Namespace
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from wp_controller import export as exporting
+from wp_controller import schema
+from wp_controller.arguments import RosArguments
+from wp_controller.errors import BadInput
+from wp_controller.job import Job
+from wp_controller.journal import Journal, read_journal, run_folder
+from wp_controller.plan import describe
+from wp_controller.progress import say
+from wp_controller.result import read_result
+from wp_controller.run import conclude, conduct
+
+DEMO_AMPLITUDE = 0.3  # rad
+
+
+def demo(options: Namespace) -> None:
+    """Tune a simulated plant, in two ROS 2 processes."""
+    from wp_controller.ros import demo as demos
+
+    ros = [*demos.isolate(), "-p", f"seed:={options.seed}", "-p", "stop.patience:=0", *options.ros]
+    if options.urdf is None:
+        settings = demos.config_path(options.task)
+        job = Job.load(RosArguments.parse("tuner", ros, settings))
+        plant = [*ros[:7], "--params-file", str(settings)]
+        with demos.plant("pendulum_node", plant):
+            _run_job(job, _creator(options.out), start=True)
+        return
+
+    from wp_controller.sim.stand_in import SimSettings, StandIn
+
+    StandIn(SimSettings(urdf=str(options.urdf)))  # a bad file is refused here, with the reason
+    folder = run_folder(options.out)
+    settings = folder / "settings.yaml"
+    with demos.plant("arm_node", [*ros[:5], *demos.arm_arguments(options.urdf, options.seed)]):
+        choices = {"controller": "arm_controller", "joints": [], "integral": False}
+        init(Namespace(ros=ros, out=settings, amplitude=DEMO_AMPLITUDE, **choices))
+        job = Job.load(RosArguments.parse("tuner", ros, settings))
+        say("\n".join(describe(job)))
+        _run_job(job, _creator(folder), start=True)
+
+
+def init(options: Namespace) -> None:
+    """Write settings from a live trajectory controller."""
+    if not 0 < options.amplitude <= math.pi:
+        raise BadInput(f"--amplitude must be above 0 and at most π rad, not {options.amplitude}")
+    if options.out.exists() or not options.out.parent.is_dir():
+        raise BadInput(f"{options.out} exists already, or its folder does not")
+    from wp_controller.ros import live
+
+    arguments = RosArguments.parse("tuner", options.ros)
+    text = live.init(
+        arguments, options.controller, options.amplitude, options.joints, options.integral
+    )
+    with options.out.open("x", encoding="utf-8") as file:
+        file.write(text)
+    say(f"Wrote {options.out}")
+
+
+def check(options: Namespace) -> None:
+    """Show the settings and what a run would do, and look at the robot. Changes nothing."""
+    job = Job.load(RosArguments.parse("tuner", options.ros, options.settings))
+    say(schema.dump(job.settings, job.arguments.name))
+    say("\n".join(f"# {line}" for text in describe(job) for line in text.splitlines()))
+    if not options.offline and job.settings.rig != "gymnasium":
+        from wp_controller.ros import live
+
+        live.check(job)
+        say("# The robot is ready.")
+
+
+def run(options: Namespace) -> None:
+    """Run the tuner. Nothing moves before --start or the ~/start service."""
+    arguments = RosArguments.parse("tuner", options.ros, options.settings)
+    if not arguments.files and not arguments.overrides:
+        raise BadInput("name a settings file")
+    _run_job(Job.load(arguments), _creator(options.out), options.start)
+
+
+def resume(options: Namespace) -> None:
+    """Go on with a run."""
+    job = Job.of_run(options.folder)
+    (last,) = deque(read_journal(options.folder), 1)
+    if last["event"] == "end":
+        say("This run has ended.")
+        conclude(options.folder, last["result"])
+        return
+    if not options.as_begun:
+        job.refuse_changes()
+    journal = Journal.reopen(options.folder)
+    _run_job(_redirected(job, options), lambda _: journal, options.start)
+
+
+def apply(options: Namespace) -> None:
+    """Put a run's tuned gains on the live controller."""
+    job, result = _arm_job(options), read_result(options.folder)
+    if not result["improved"]:
+        say("This run found no improvement, so nothing was changed.")
+        return
+    from wp_controller.ros import live
+
+    live.put(job, result["values"])
+    say("The tuned gains are live until the controller is loaded again. `export` keeps them.")
+
+
+def restore(options: Namespace) -> None:
+    """Put the gains from before a run back on the live controller."""
+    job = _arm_job(options)
+    from wp_controller.ros import live
+
+    assert job.originals
+    live.put(job, job.originals)
+    say("The original gains are back.")
+
+
+def export(options: Namespace) -> None:
+    """Show, or with --write make, the change to a controller's YAML file."""
+    say(exporting.export(options.result, options.into, options.write).rstrip())
+
+
+def report(options: Namespace) -> None:
+    """Write report.html again from the journal."""
+    from wp_controller.report import write_report
+
+    say(f"Report in {write_report(options.folder)}")
+
+
+def _creator(folder: Path | None) -> Callable[[Job], Journal]:
+    if folder:
+        run_folder(folder)  # refuse a taken one before waiting for a robot
+    return lambda job: Journal.create(run_folder(folder), job.header())
+
+
+def _run_job(job: Job, open_journal: Callable[[Job], Journal], start: bool) -> None:
+    if job.settings.rig == "gymnasium":
+        from wp_controller.sim.gymnasium_rig import GymnasiumRig
+
+        conduct(job, open_journal(job), GymnasiumRig(job.settings))
+    else:
+        from wp_controller.ros import tuner_node
+
+        tuner_node.run(job, open_journal, start)
+
+
+def _arm_job(options: Namespace) -> Job:
+    job = Job.of_run(options.folder)
+    if not job.originals:
+        raise BadInput(
+            f"{options.folder} is a run of the rig `{job.settings.rig}`, not of a live controller"
+        )
+    return _redirected(job, options)
+
+
+def _redirected(job: Job, options: Namespace) -> Job:
+    """A run keeps its namespace and remappings, unless new ones are given."""
+    given, old = RosArguments.parse(job.arguments.name, options.ros), job.arguments
+    if given.files or given.overrides:
+        raise BadInput("a run keeps the settings that it began with")
+    namespace = old.namespace if given.namespace == "/" else given.namespace
+    arguments = replace(old, name=given.name, namespace=namespace, rest=given.rest + old.rest)
+    return replace(job, arguments=arguments)

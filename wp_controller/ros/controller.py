@@ -1,0 +1,170 @@
+"""The link to a trajectory controller: its parameters, those of other nodes, and its topic."""
+
+from __future__ import annotations
+
+import array
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from builtin_interfaces.msg import Duration
+from rcl_interfaces.msg import Parameter, ParameterType, ParameterValue
+from rcl_interfaces.srv import GetParameters, ListParameters, SetParametersAtomically
+from rclpy.client import Client
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+from wp_controller.arm.gains import Values
+from wp_controller.control.motion import Motion
+from wp_controller.errors import Stopped
+from wp_controller.ros.process import Process
+
+PATIENCE = 5.0  # s
+NAME = re.compile(r"(?:(?P<node>[^:]+):)?(?P<name>.+?)(?:\[(?P<index>\d+)\])?")
+SERVICES = {
+    GetParameters: "get_parameters",
+    ListParameters: "list_parameters",
+    SetParametersAtomically: "set_parameters_atomically",
+}
+FIELDS = {
+    ParameterType.PARAMETER_BOOL: "bool_value",
+    ParameterType.PARAMETER_DOUBLE: "double_value",
+    ParameterType.PARAMETER_STRING: "string_value",
+    ParameterType.PARAMETER_DOUBLE_ARRAY: "double_array_value",
+    ParameterType.PARAMETER_STRING_ARRAY: "string_array_value",
+}
+
+
+Check = Callable[[], None]  # runs while a reply is awaited, and may raise
+
+
+def _go_on() -> None:
+    pass
+
+
+class Unanswered(Stopped):
+    """A node did not reply in time."""
+
+
+class Controller:
+    """A value's name is `name` or `name[index]`, with `/node:` in front if it is another node's."""
+
+    def __init__(self, process: Process, node: str, names: Iterable[str] = ()) -> None:
+        self._process, self.node = process, node
+        self._clients: dict[tuple[str, type], Client] = {}
+        self.prefixes = {node: ""} | {
+            self._node(name): f"{name.split(':')[0]}:" for name in names if ":" in name
+        }
+        for other in self.prefixes:
+            for kind, service in SERVICES.items():
+                self._clients[other, kind] = process.node.create_client(kind, f"{other}/{service}")
+        self._publisher = process.node.create_publisher(
+            JointTrajectory, f"{node}/joint_trajectory", 1
+        )
+
+    def missing(self) -> list[str]:
+        """The nodes whose parameters cannot be reached."""
+        return sorted(
+            {n for (n, _), client in self._clients.items() if not client.service_is_ready()}
+        )
+
+    def connected(self) -> bool:
+        return not self.missing() and self._publisher.get_subscription_count() > 0
+
+    def everything(self) -> dict[str, Any]:
+        """All parameters of all the nodes, and each element of their arrays of doubles."""
+        found = {}
+        for node, prefix in self.prefixes.items():
+            names = self._call(node, ListParameters, PATIENCE).result.names
+            for name, value in self._get(node, names, PATIENCE).items():
+                found[prefix + name] = value
+                if isinstance(value, array.array):
+                    found |= {f"{prefix}{name}[{k}]": item for k, item in enumerate(value)}
+        return found
+
+    def read(
+        self, names: Iterable[str], timeout: float = PATIENCE, check: Check = _go_on
+    ) -> Values:
+        values = {}
+        for node, parts in self._by_node(names).items():
+            live = self._get(node, [*{name for _, name, _ in parts}], timeout, check)
+            for key, name, index in parts:
+                values[key] = live[name] if index is None else live[name][index]
+        return values
+
+    def write(self, values: Values, timeout: float = PATIENCE, check: Check = _go_on) -> None:
+        """All of a node's values change in one step, or none do."""
+        for node, parts in self._by_node(values).items():
+            arrays = [*{name for _, name, index in parts if index is not None}]
+            whole = self._get(node, arrays, timeout, check) if arrays else {}
+            for key, name, index in parts:
+                if index is None:
+                    whole[name] = float(values[key])
+                else:
+                    whole[name][index] = float(values[key])
+            parameters = [Parameter(name=name, value=_message(v)) for name, v in whole.items()]
+            result = self._call(
+                node, SetParametersAtomically, timeout, check, parameters=parameters
+            ).result
+            if not result.successful:
+                raise Stopped(f"{node} refused new values: {result.reason}")
+
+    def send(self, trajectory: JointTrajectory) -> None:
+        self._publisher.publish(trajectory)
+
+    @staticmethod
+    def trajectory(joints: Sequence[str], motion: Motion) -> JointTrajectory:
+        """A message that starts `motion` when it arrives.
+
+        A stamp of 0 needs no common clock. A first point at time 0 keeps the controller from
+        starting at the measured state, which would drop the error that carries the weight.
+        """
+        points = [
+            JointTrajectoryPoint(
+                positions=array.array("d", position.tobytes()),
+                velocities=array.array("d", velocity.tobytes()),
+                accelerations=array.array("d", acceleration.tobytes()),
+                time_from_start=Duration(sec=int(at), nanosec=int(at % 1 * 1e9)),
+            )
+            for at, (position, velocity, acceleration) in zip(
+                motion.times, motion.knots, strict=True
+            )
+        ]
+        return JointTrajectory(joint_names=list(joints), points=points)
+
+    def _get(
+        self, node: str, names: list[str], timeout: float, check: Check = _go_on
+    ) -> dict[str, Any]:
+        values = self._call(node, GetParameters, timeout, check, names=names).values
+        if len(values) != len(names):  # one unknown name empties the reply
+            raise Stopped(f"{node} no longer has its parameters: has it restarted?")
+        pairs = zip(names, values, strict=True)
+        return {n: getattr(v, FIELDS[v.type]) if v.type in FIELDS else None for n, v in pairs}
+
+    def _call(
+        self, node: str, kind: Any, timeout: float, check: Check = _go_on, **fields: Any
+    ) -> Any:
+        reply = self._process.call(
+            self._clients[node, kind], kind.Request(**fields), timeout, check
+        )
+        if reply is None:
+            raise Unanswered(f"{node} does not answer")
+        return reply
+
+    def _by_node(self, names: Iterable[str]) -> dict[str, list[tuple[str, str, int | None]]]:
+        parts = defaultdict(list)
+        for key in names:
+            match = NAME.fullmatch(key)
+            assert match
+            index = int(match["index"]) if match["index"] else None
+            parts[self._node(key)].append((key, match["name"], index))
+        return parts
+
+    def _node(self, name: str) -> str:
+        return f"/{name.split(':')[0].lstrip('/')}" if ":" in name else self.node
+
+
+def _message(value: Any) -> ParameterValue:
+    if isinstance(value, float):
+        return ParameterValue(type=ParameterType.PARAMETER_DOUBLE, double_value=value)
+    return ParameterValue(type=ParameterType.PARAMETER_DOUBLE_ARRAY, double_array_value=value)

@@ -1,0 +1,137 @@
+"""Turns `joint_states`, as drivers really send them, into Samples."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Sequence
+
+import numpy as np
+from sensor_msgs.msg import JointState
+
+from wp_controller.control.sample import Sample
+from wp_controller.errors import Stopped
+from wp_controller.spelling import listing
+from wp_controller.trial import Array
+
+MAX_JOINTS = 1000  # in one message
+MAX_SPEED = 100.0  # rad/s: a position that moves faster than this has jumped
+JUMP = 0.05  # rad, on top of that
+VELOCITY_TIME = 0.006  # s of smoothing, for a velocity that is derived from positions
+
+
+class JointStates:
+    """Joints may come in any order, in several messages, and wrapped at ±π.
+
+    Velocity and effort count as reported if the first sample has them, finite, for every joint.
+    """
+
+    def __init__(self, joints: Sequence[str], stale_after: float) -> None:
+        self._joints, self._stale_after = {j: k for k, j in enumerate(joints)}, stale_after
+        self._names: list[str] = []
+        self._columns = self._places = np.zeros(0, int)
+        self._rows = np.full((3, len(joints)), np.nan)
+        self._owed = set(range(len(joints)))
+        self._first = (0.0, 0.0)
+        self.strict = False  # until it is set, a jump in time is just a plant starting anew
+        self.has_velocity = self.has_effort = False
+        self._turns: Array = np.zeros(len(joints))  # rad, added to the positions
+        self.sample: Sample | None = None
+        self.period = 0.0  # s between the last two samples
+        self.arrived = -math.inf  # when `sample` did, on the monotonic clock
+
+    @property
+    def missing(self) -> list[str]:
+        """The joints that the next sample still waits for."""
+        return [joint for joint, k in self._joints.items() if k in self._owed]
+
+    @property
+    def age(self) -> float:
+        return time.monotonic() - self.arrived
+
+    @property
+    def pace(self) -> float:
+        """The plant's seconds per second of ours."""
+        elapsed = self.arrived - self._first[1]
+        return (self.sample.time - self._first[0]) / elapsed if self.sample and elapsed else 1.0
+
+    def align(self, pose: Array, continuous: Sequence[bool]) -> Sample:
+        """Count the continuous joints' turns so that they are nearest to `pose`."""
+        assert self.sample
+        turns = np.array(continuous) * math.tau * np.round((pose - self.sample.position) / math.tau)
+        self._turns = self._turns + turns
+        self.sample = self.sample._replace(position=self.sample.position + turns)
+        return self.sample
+
+    def expect(self) -> None:
+        """Count the wait for the next sample from now: in lock-step, it is due after a command."""
+        self.arrived = time.monotonic()
+
+    def check(self) -> None:
+        if self.sample and self.age > self._stale_after:
+            raise Stopped(
+                f"no new joint state came for {self._stale_after:g} s (limits.stale_after): "
+                f"the plant or its clock has stopped, or nothing reports {listing(self.missing)}"
+            )
+
+    def take(self, message: JointState) -> Sample | None:
+        """The sample that this message completes, if any. Raises Stopped for an impossible one."""
+        stamp = (message.header.stamp.sec * 10**9 + message.header.stamp.nanosec) / 1e9
+        if not self._merge(message):
+            return None
+        last = self.sample
+        if last and abs(stamp - last.time) > self._stale_after:
+            if self.strict:
+                raise Stopped(
+                    f"the stamps of the joint states jumped by {stamp - last.time:+.3g} s"
+                )
+            last = None
+        if last and stamp <= last.time:
+            return None
+        if last is None:
+            self._first = stamp, time.monotonic()
+            _, self.has_velocity, self.has_effort = np.isfinite(self._rows).all(axis=1).tolist()
+        self.sample, self.arrived = self._sample(stamp, last), time.monotonic()
+        return self.sample
+
+    def _merge(self, message: JointState) -> bool:
+        names = message.name
+        if len(names) > MAX_JOINTS:
+            raise Stopped(f"a joint state has {len(names)} joints; the limit is {MAX_JOINTS}")
+        if names != self._names:
+            self._names = names
+            self._columns = np.array([k for k, n in enumerate(names) if n in self._joints], int)
+            self._places = np.array([self._joints[names[k]] for k in self._columns], int)
+        fields = (message.position, message.velocity, message.effort)
+        for row, values in zip(self._rows, fields, strict=True):
+            whole = len(values) == len(names) > 0
+            row[self._places] = np.frombuffer(values)[self._columns] if whole else np.nan
+        self._owed.difference_update(self._places.tolist())
+        if self._owed:
+            return False
+        self._owed.update(self._joints.values())
+        return True
+
+    def _sample(self, stamp: float, last: Sample | None) -> Sample:
+        position, velocity, effort = self._rows.copy()
+        total = position.sum() + (self.has_velocity and velocity.sum())
+        if not math.isfinite(total + (self.has_effort and effort.sum())):
+            raise Stopped("a joint state is NaN, infinite or incomplete")
+        position += self._turns
+        if last:
+            step = self.period = stamp - last.time
+            if np.abs(position - last.position).max() > min(JUMP + MAX_SPEED * step, math.pi):
+                position = self._unwrap(position, last.position, JUMP + MAX_SPEED * step)
+            if not self.has_velocity:
+                change = (position - last.position) / step - last.velocity
+                velocity = last.velocity - math.expm1(-step / VELOCITY_TIME) * change
+        elif not self.has_velocity:
+            velocity = np.zeros_like(position)
+        return Sample(stamp, position, velocity, effort if self.has_effort else None)
+
+    def _unwrap(self, position: Array, last: Array, reach: float) -> Array:
+        turns = math.tau * np.round((last - position) / math.tau)
+        self._turns, position = self._turns + turns, position + turns
+        if np.abs(position - last).max() > reach:
+            raise Stopped("a joint's position jumped: does a second node publish joint states?")
+        return position

@@ -1,0 +1,83 @@
+"""The `pendulum` node: a simulated plant behind the direct rig's topics."""
+
+from __future__ import annotations
+
+import math
+import sys
+import time
+
+from builtin_interfaces.msg import Time
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+
+from wp_controller.arguments import RosArguments
+from wp_controller.errors import BadInput
+from wp_controller.ros.process import Process, ros_process
+from wp_controller.ros.pump import Pump
+from wp_controller.sim.pendulum import Pendulum, PendulumSettings
+
+REPEAT = 0.1  # s after which a lock-step sample with no answer is published again
+
+
+class PendulumNode:
+    def __init__(self, process: Process, settings: PendulumSettings) -> None:
+        self._process, self._settings = process, settings
+        self._pendulum, self._command = Pendulum(settings), 0.0
+        self._states = process.node.create_publisher(JointState, "joint_states", 10)
+        self._costs = process.node.create_publisher(Float64MultiArray, "running_cost", 1000)
+        self._state, self._cost = JointState(name=[settings.joint]), Float64MultiArray()
+        self._published = -math.inf
+
+    def run(self) -> None:
+        pump = Pump(self._process)
+        pump.subscribe(Float64MultiArray, "commands", self._take, 10, self._settings.lockstep)
+        period, due = 1 / self._settings.rate, time.monotonic()
+        while not self._process.signalled:
+            pump.check()
+            if self._settings.lockstep:
+                pump.turn(REPEAT)
+                if time.monotonic() - self._published >= REPEAT:
+                    self._publish()
+            elif (early := due - time.monotonic()) > 0:
+                pump.turn(early)
+            else:
+                due = max(due + period, time.monotonic())  # no burst after a stall
+                self._tick()
+
+    def _take(self, message: Float64MultiArray) -> None:
+        if len(message.data) == 1 and math.isfinite(message.data[0]):
+            self._command = message.data[0]
+            if self._settings.lockstep:
+                self._tick()
+
+    def _tick(self) -> None:
+        self._pendulum.tick(self._command)
+        self._publish()
+
+    def _publish(self) -> None:
+        pendulum, state = self._pendulum, self._state
+        seconds, nanoseconds = divmod(pendulum.nanoseconds, 10**9)
+        state.header.stamp = Time(sec=seconds, nanosec=nanoseconds)
+        state.position, state.velocity, state.effort = map(list, pendulum.sample[1:])  # type: ignore[arg-type]
+        self._cost.data = [pendulum.sample.time, pendulum.cost]
+        self._costs.publish(self._cost)
+        self._states.publish(state)
+        self._published = time.monotonic()
+
+
+def main() -> int:
+    try:
+        arguments = RosArguments.parse("pendulum", sys.argv[1:])
+        settings = arguments.load(PendulumSettings)
+        with ros_process(
+            arguments.name, arguments.words, start_parameter_services=False
+        ) as process:
+            PendulumNode(process, settings).run()
+    except BadInput as error:
+        print(f"pendulum: {error}", file=sys.stderr)
+        return 2
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,97 @@
+"""Looks at a live arm. It changes nothing."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+
+from wp_controller.arm.ledger import Ledger
+from wp_controller.arm.survey import Survey
+from wp_controller.control.sample import Sample
+from wp_controller.errors import Stopped
+from wp_controller.ros.claim import Claim
+from wp_controller.ros.controller import Controller
+from wp_controller.ros.joint_states import JointStates
+from wp_controller.ros.process import Process
+from wp_controller.ros.pump import Pump
+from wp_controller.spelling import advice
+from wp_controller.urdf import joint_limits
+
+DISCOVERY = 5.0  # s
+LISTEN = 0.6  # s
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def full_name(process: Process, name: str) -> str:
+    return name if name.startswith("/") else f"{process.node.get_namespace().rstrip('/')}/{name}"
+
+
+def reach(process: Process, name: str, values: Iterable[str] = ()) -> Controller:
+    controller = Controller(process, full_name(process, name), values)
+    if not process.spin_until(lambda: not controller.missing() or process.signalled, DISCOVERY):
+        pairs = process.node.get_node_names_and_namespaces()
+        nodes = {f"{space.rstrip('/')}/{node}" for node, space in pairs if node[0] != "_"}
+        nodes.discard(process.node.get_fully_qualified_name())
+        missing = controller.missing()[0]
+        hint = (
+            advice(missing, sorted(nodes)) if nodes else "No node is in sight; check ROS_DOMAIN_ID"
+        )
+        raise Stopped(f"there is no node {missing} with parameters. {hint}")
+    return controller
+
+
+def survey(process: Process, controller: Controller, claim: Claim) -> Survey:
+    descriptions: list[String] = []
+    node = process.node
+    subscription = node.create_subscription(
+        String, "robot_description", descriptions.append, LATCHED
+    )
+    parameters = controller.everything()
+    joints = parameters.get("joints") or []
+    states, samples, fault = listen(process, joints)
+    process.spin_until(lambda: descriptions or not joints, DISCOVERY)
+    node.destroy_subscription(subscription)
+    positions = np.array([sample.position for sample in samples] or [np.zeros(len(joints))])
+    efforts = [sample.effort for sample in samples if sample.effort is not None]
+    span = samples[-1].time - samples[0].time if len(samples) > 1 else math.inf
+    pose = dict(zip(joints, np.median(positions, axis=0).tolist(), strict=True))
+    return Survey(
+        controller=controller.node,
+        parameters=parameters,
+        urdf=joint_limits(descriptions[-1].data) if descriptions else None,
+        pose={j: x for j, x in pose.items() if samples or fault or j not in states.missing},
+        efforts=dict(zip(joints, np.mean(efforts, axis=0).tolist(), strict=True))
+        if efforts
+        else {},
+        rate=1 / np.median(np.diff([s.time for s in samples])) if len(samples) > 1 else 0.0,
+        fault=fault,
+        noiseless=not np.ptp(positions, axis=0).any(),
+        speed=float(np.ptp(positions, axis=0).max(initial=0)) / span,
+        rival=claim.contested,
+        unfinished=Ledger(controller.node).unfinished(parameters),
+    )
+
+
+def listen(process: Process, joints: list[str]) -> tuple[JointStates, list[Sample], str]:
+    """A short stretch of joint states, and what is wrong with them, if anything."""
+    states, samples, pump = JointStates(joints, DISCOVERY), [], Pump(process)
+    states.strict = True
+
+    def take(message: JointState) -> None:
+        if sample := states.take(message):
+            samples.append(sample)
+
+    pump.subscribe(JointState, "joint_states", take, 100)
+    with pump.running():
+        if process.spin_until(lambda: samples or not joints, DISCOVERY):
+            process.spin_until(lambda: False, LISTEN)
+    try:
+        pump.check()
+    except Stopped as error:
+        return states, samples, str(error)
+    return states, samples, ""

@@ -1,0 +1,73 @@
+"""The `tuner` node: the commands `run`, `resume` and `check`, on live ROS."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from wp_controller.arm import findings
+from wp_controller.arm.ledger import Ledger
+from wp_controller.arm.survey import Survey
+from wp_controller.errors import Stopped
+from wp_controller.job import Job
+from wp_controller.journal import Journal
+from wp_controller.rig import Rig
+from wp_controller.ros.arm_rig import ArmRig, feedback_gains, with_originals
+from wp_controller.ros.claim import Claim
+from wp_controller.ros.controller import Controller
+from wp_controller.ros.direct_rig import DirectRig
+from wp_controller.ros.external_rig import ExternalRig
+from wp_controller.ros.process import ros_process
+from wp_controller.ros.station import Station
+from wp_controller.ros.survey import full_name, survey
+from wp_controller.run import conduct
+
+SWITCH_INTERVAL = 0.0005  # s: by default a busy thread keeps the control cycle waiting for 5 ms
+
+
+def run(job: Job, open_journal: Callable[[Job], Journal], start: bool) -> None:
+    sys.setswitchinterval(SWITCH_INTERVAL)
+    with ros_process(job.arguments.name, job.arguments.words) as process:
+        station = Station(process, job.settings, start)
+        try:
+            _run(station, job, open_journal)
+        except Stopped as error:
+            station.announce(f"stopped: {error}", failed=True)
+            raise
+        station.announce("finished")
+
+
+def _run(station: Station, job: Job, open_journal: Callable[[Job], Journal]) -> None:
+    rig: Rig
+    if job.settings.rig == "ros2_control":
+        lock = Ledger(full_name(station.process, job.settings.controller)).lock()
+        found = _claim_arm(station, job)
+        job = with_originals(job, found)
+        journal = open_journal(job)
+        rig, gains = ArmRig(station, job, journal.folder, found, lock), feedback_gains(job)
+    else:
+        journal = open_journal(job)
+        kind: Callable[[Station, Job, Path], Rig]
+        kind = DirectRig if job.settings.rig == "direct" else ExternalRig
+        rig, gains = kind(station, job, journal.folder), []
+    conduct(job, journal, rig, gains, station.publish)
+
+
+def _claim_arm(station: Station, job: Job) -> Survey:
+    process, name = station.process, full_name(station.process, job.settings.controller)
+    controller = Controller(process, name, [p.name for p in job.parameters])
+    claim = Claim(process, name)
+    station.wait(
+        lambda: not controller.missing(), f"the parameters of {', '.join(controller.prefixes)}"
+    )
+    claim.stake()
+    found = survey(process, controller, claim)
+    findings.refuse(findings.problems(found, job.settings))
+
+    def alone() -> None:
+        if claim.contested and not station.started:
+            raise Stopped(f"another tuner is using {name}")
+
+    station.checks.append(alone)
+    return found
