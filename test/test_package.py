@@ -1,0 +1,58 @@
+"""What an installation holds, and what it needs."""
+
+import shutil
+import subprocess
+import sys
+from importlib.resources import files
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+SOURCE = ROOT / "wp_controller"
+
+
+def python(*arguments, cwd=ROOT):
+    done = subprocess.run([sys.executable, *arguments], cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def import_without(missing, modules):
+    block = f"import sys; sys.modules.update(dict.fromkeys({missing!r}))"
+    python("-c", "; ".join([block, *(f"import {module}" for module in modules)]))
+
+
+def contents(folder):
+    found = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return {path for path in found if "__pycache__" not in path.parts}
+
+
+def test_the_library_and_the_command_line_load_without_ros_or_any_extra():
+    import_without(["rclpy", "mujoco", "gymnasium", "scipy"], ["wp_controller.cli"])
+
+
+def test_only_the_ros_folder_needs_ros():
+    paths = [path.relative_to(ROOT).with_suffix("") for path in SOURCE.rglob("*.py")]
+    names = [path.parts for path in paths if not {"ros", "__main__"} & set(path.parts)]
+    modules = [".".join(parts).removesuffix(".__init__") for parts in names]
+    assert "wp_controller.tuner" in modules
+    import_without(["rclpy", "scipy", "numba"], modules)
+
+
+def test_the_package_finds_the_shipped_settings():
+    found = {path.name: path.read_text() for path in (files("wp_controller") / "config").iterdir()}
+    assert "pendulum.yaml" in found
+    assert found == {path.name: path.read_text() for path in (ROOT / "config").iterdir()}
+
+
+def test_a_build_from_the_source_archive_has_every_file(tmp_path):
+    leftovers = shutil.ignore_patterns(".*", "*.egg-info", "build", "install", "log", "runs")
+    shutil.copytree(ROOT, tmp_path / "tree", symlinks=True, ignore=leftovers)
+    python("setup.py", "sdist", "--dist-dir", tmp_path, cwd=tmp_path / "tree")
+    shutil.unpack_archive(next(tmp_path.glob("*.tar.gz")), tmp_path / "unpacked")
+    (unpacked,) = (tmp_path / "unpacked").iterdir()
+    python("setup.py", "build_py", "-d", tmp_path, "install_data", "-d", tmp_path, cwd=unpacked)
+
+    configs = {"config" / path for path in contents(ROOT / "config")}
+    assert contents(tmp_path / "wp_controller") == contents(SOURCE) | configs
+    shared = {Path("package.xml"), Path("launch/learn.launch.py")}
+    assert contents(tmp_path / "share/wp_controller") == shared | configs
+    assert (tmp_path / "share/ament_index/resource_index/packages/wp_controller").is_file()
