@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 from builtin_interfaces.msg import Duration, Time
@@ -23,7 +24,6 @@ from wp_controller import schema
 from wp_controller.errors import BadInput
 from wp_controller.loader import ROS_OWN
 from wp_controller.ros.process import ros_process
-from wp_controller.sim.stand_in import SimSettings, StandIn
 from wp_controller.sim.trajectory import Point
 from wp_controller.sim.trajectory_parameters import is_read_only
 
@@ -32,6 +32,8 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 class ArmNode:
     def __init__(self, node: Node) -> None:
+        from wp_controller.sim.stand_in import SimSettings, StandIn  # needs MuJoCo, an extra
+
         self._node, given = node, _take_overrides(node)
         own = {name[4:]: given.pop(name) for name in list(given) if name.startswith("sim.")}
         try:
@@ -121,6 +123,9 @@ def _seconds(span: Time | Duration) -> float:
 
 
 def main() -> int:
+    if not find_spec("mujoco"):
+        print("arm: this needs MuJoCo. Install the extra `arm`, or mujoco", file=sys.stderr)
+        return 1
     try:
         with ros_process(
             "arm_controller", automatically_declare_parameters_from_overrides=True
@@ -129,7 +134,7 @@ def main() -> int:
             while not process.signalled:
                 process.spin()
     except BadInput as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"arm: {error}", file=sys.stderr)
         return 2
     return 0
 
