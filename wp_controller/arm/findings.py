@@ -160,4 +160,4 @@ def _clamp_problems(survey: Survey) -> Iterator[str]:
             survey.parameters.get(gain(joint, f"u_clamp_{end}")) for end in ("min", "max")
         )
         if low > 0 or high < 0 or (None not in (least, most) and not least < most):  # type: ignore[operator]
-            yield f"{joint} has invalid clamps, so new gains are skipped. Put 0 between min and max."
+            yield f"{joint} has invalid clamps, so gains are skipped. Put 0 between min and max."

@@ -97,12 +97,27 @@ class Watch:
         assert recording and course
         recording.strain = self.strain
         times, command = np.array(recording.times), course.move.command
-        errors, reference = np.array(recording.errors), command.along(times - course.start)
-        weighted = reference[:, 1] / (errors.var(axis=0) + 1e-12)
-        lag = np.sum(weighted * errors) / (np.sum(weighted * reference[:, 1]) + 1e-12)
-        start = min(max(course.start + lag, earliest), latest)
-        recording.errors = list(errors + command.along(times - start)[:, 0] - reference[:, 0])
+        positions = command.along(times - course.start)[:, 0] - recording.errors
+        middle, doubt = (latest + earliest) / 2, (latest - earliest) / 2
+        reference = command.along(times - middle)
+        shift = _lateness(reference[:, 0] - positions, reference[:, 1], doubt)
+        start = middle + min(max(shift, -doubt), doubt)
+        recording.errors = list(command.along(times - start)[:, 0] - positions)
         return recording
+
+
+def _lateness(errors: Array, velocity: Array, doubt: float) -> float:
+    """How much of the arm's lag, in s, to put down to a start that is in `doubt` by so much.
+
+    A late start and a soft arm look alike. But a soft arm has other errors of that size too, so
+    the lag is shared between the two causes by their variances.
+    """
+    weighted = velocity / (errors.var(axis=0) + 1e-12)
+    power = np.sum(weighted * velocity) + 1e-12
+    lag = np.sum(weighted * errors) / power
+    unexplained = (errors - lag * velocity).var(axis=0) / (errors.var(axis=0) + 1e-12)
+    own = len(errors) * unexplained[velocity.any(axis=0)].sum() / power
+    return float(lag * doubt**2 / (doubt**2 + own))
 
 
 def _lag(wanted: Array, velocity: Array) -> float:

@@ -105,15 +105,12 @@ class Pilot:
     def send(self, move: Move, record: bool = False) -> None:
         self._check()
         message = self._controller.trajectory(self.settings.joints, move.command)
-        earliest, pace = self.now, self.states.pace
-        start = earliest + self.states.age * pace + self.states.period / 2
-        self.follow(self.course.after(move, start, time.monotonic(), pace), record)
+        pace = self.states.pace
+        self.follow(self.course.after(move, self._next_cycle(), time.monotonic(), pace), record)
+        self._began = self.now, np.inf
         self._controller.send(message)
-        self._began = earliest, np.inf
-        self.verify()
-        seen = self.now
-        self.wait(lambda: self.now > seen)
-        self._began = earliest, self.now + self.states.period
+        self._controller.read([*self.live][:1], check=self._check)  # for its round trip
+        self._began = self._began[0], self._next_cycle() + self.states.period / 2
 
     def finish(self) -> None:
         """Wait for the end of the move, and for rest."""
@@ -176,6 +173,10 @@ class Pilot:
             )
             if np.any(self.watch.unfollowed() > self.slack * np.maximum(original / p, 1.0)):
                 self.stall()
+
+    def _next_cycle(self) -> float:
+        """The stamp at which something sent now is likely to take effect."""
+        return self.now + self.states.age * self.states.pace + self.states.period / 2
 
     def _settle(self, wait: Callable[[Callable[[], object]], object]) -> None:
         motion = self.settings.motion
