@@ -1,0 +1,21 @@
+"""Fixtures for tests on real ROS 2 processes. All traffic stays on this computer."""
+
+import os
+
+import pytest
+
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+if os.environ.get("ROS_DISTRO") == "humble":
+    os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
+
+@pytest.fixture
+def lab(tmp_path):
+    """A ROS namespace and a folder of the test's own; see lab.py."""
+    from lab import Lab
+
+    with Lab(tmp_path) as lab:
+        yield lab

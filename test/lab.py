@@ -1,0 +1,176 @@
+"""Starts real processes in a namespace of their own, and watches them from a node."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+import uuid
+from pathlib import Path
+
+import rclpy
+import yaml
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+from std_srvs.srv import Trigger
+
+from wp_controller.journal import read_journal
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def until(condition, timeout=40.0, describe=lambda: ""):
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"timed out\n{describe()}"
+        time.sleep(0.005)
+    return value
+
+
+def is_alive(pid):
+    with contextlib.suppress(OSError):
+        return bool(Path(f"/proc/{pid}/cmdline").read_bytes())  # empty for a zombie
+    return False
+
+
+class Program(subprocess.Popen):
+    def __init__(self, command, log, **options):
+        self.log = log
+        with log.open("w") as file:
+            super().__init__(command, stdout=file, stderr=file, start_new_session=True, **options)
+
+    @property
+    def output(self):
+        return self.log.read_text()
+
+    def says(self, text):
+        until(lambda: text in self.output or self.poll() is not None, describe=lambda: self.output)
+        assert text in self.output, self.output
+
+    def ends(self, status, text="", timeout=90):
+        until(lambda: self.poll() is not None, timeout, lambda: self.output)
+        assert self.returncode == status, self.output
+        assert text in self.output, self.output
+        assert "Traceback" not in self.output or "Error" in text, self.output
+
+    def kill_group(self, number=signal.SIGKILL):
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.pid, number)
+
+    @property
+    def guardian(self):
+        (pid,) = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
+        return int(pid)
+
+
+class Lab(contextlib.ExitStack):
+    def __init__(self, folder):
+        super().__init__()
+        self.folder, self.out = folder, folder / "run"
+        self.namespace, self.programs = f"/lab_{uuid.uuid4().hex[:8]}", []
+        self._context = rclpy.Context()
+        rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
+        self.node = rclpy.create_node("lab", namespace=self.namespace, context=self._context)
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self.node)
+        self._clients, self._open = {}, True
+        self._spinner = threading.Thread(target=self._spin)
+        self._spinner.start()
+        self.callback(self._close)
+
+    def python(self, *words, parameters=None, prefix=(), env=None):
+        """Run Python in the namespace. `parameters` become ROS overrides."""
+        ros = ["--ros-args", "-r", f"__ns:={self.namespace}"]
+        for name, value in (parameters or {}).items():
+            ros += ["-p", f"{name}:={json.dumps(value)}"]
+        environment = os.environ | {
+            "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "test"), *sys.path]),
+            "ROS_HOME": str(self.folder / "ros"),
+            "WP_CONTROLLER_PARENT": str(os.getpid()),
+            "WP_LAB": self.namespace,
+        }
+        command = [*prefix, sys.executable, *map(str, words), *ros]
+        log = self.folder / f"{len(self.programs)}.log"
+        self.programs.append(Program(command, log, cwd=self.folder, env=environment | (env or {})))
+        return self.programs[-1]
+
+    def cli(self, *words, **options):
+        return self.python("-m", "wp_controller", *words, **options)
+
+    def run(self, settings, start=True, **options):
+        """`wp-controller run` into `self.out`. `settings` is a file, or the tuner's parameters."""
+        if isinstance(settings, dict):
+            text = yaml.safe_dump({"tuner": {"ros__parameters": settings}})
+            (settings := self.folder / "settings.yaml").write_text(text)
+        return self.cli("run", settings, "--out", self.out, *["--start"] * start, **options)
+
+    def pendulum(self, *files, **parameters):
+        words = [word for file in files for word in ("--ros-args", "--params-file", file)]
+        return self.python("-m", "wp_controller.ros.pendulum_node", *words, parameters=parameters)
+
+    def collect(self, kind, topic, convert=lambda message: message, qos=1000):
+        """A list that grows with every message."""
+        found = []
+        self.node.create_subscription(kind, topic, lambda m: found.append(convert(m)), qos)
+        return found
+
+    def call(self, service, kind=Trigger, **fields):
+        client = self.client(service, kind)
+        until(client.service_is_ready)
+        for _ in range(10):  # the server may not have discovered the client yet
+            future, deadline = client.call_async(kind.Request(**fields)), time.monotonic() + 2
+            until(lambda: future.done() or time.monotonic() > deadline)  # noqa: B023
+            if future.done():
+                return future.result()
+        raise AssertionError(f"{service} does not answer")
+
+    def client(self, service, kind=Trigger):
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(kind, service)
+        return self._clients[service]
+
+    def trials(self, folder=None):
+        folder = folder or self.out
+        if not (path := folder / "journal.jsonl").exists() or b"\n" not in path.read_bytes():
+            return []
+        return [record for record in read_journal(folder) if record["event"] == "trial"]
+
+    def after_trials(self, count):
+        until(lambda: len(self.trials()) >= count, 90, lambda: self.programs[-1].output)
+
+    @property
+    def result(self):
+        return json.loads((self.out / "result.json").read_text())
+
+    def processes(self):
+        """Every live process that was started here, guardians included."""
+        mark, found = f"WP_LAB={self.namespace}".encode(), []
+        for path in Path("/proc").glob("[0-9]*/environ"):
+            with contextlib.suppress(OSError):
+                found += [int(path.parent.name)] * (mark in path.read_bytes())
+        return found
+
+    def _spin(self):
+        while self._open:
+            self._executor.spin_once(timeout_sec=0.02)
+
+    def _close(self):
+        for program in self.programs:  # a clean end frees Fast DDS's shared memory
+            program.kill_group(signal.SIGTERM)
+            program.kill_group(signal.SIGCONT)
+        deadline = time.monotonic() + 1
+        until(
+            lambda: all(p.poll() is not None for p in self.programs) or time.monotonic() > deadline
+        )
+        for pid in self.processes():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        for program in self.programs:
+            program.wait()
+        self._open = False
+        self._spinner.join()
+        self.node.destroy_node()
+        rclpy.shutdown(context=self._context)
