@@ -7,7 +7,7 @@ import numpy as np
 from wp_controller.learners.steps import Step
 from wp_controller.trial import Array
 
-SAFE_RATE = 0.25  # share of the newest completed trial in `safe`
+SAFE_RATE = 0.05  # share of the newest completed trial in `safe`; any faster follows `x` to a cliff
 
 
 class Descent:

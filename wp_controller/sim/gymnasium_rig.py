@@ -9,13 +9,14 @@ import numpy as np
 
 from wp_controller.errors import BadInput
 from wp_controller.policies import Actor, Layout, make_policy, tuned_parameters
+from wp_controller.rig import Rig
 from wp_controller.settings import Settings
 from wp_controller.trial import WHOLE, Array, Episode, Trial, scored
 
 MOST_STEPS = 100_000  # ends an episode of an environment that has no time limit
 
 
-class GymnasiumRig:
+class GymnasiumRig(Rig):
     """One trial is one episode.
 
     The state is the flattened observation (`obs0`, `obs1`, ...), then `time` in steps. The actions
