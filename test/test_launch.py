@@ -21,6 +21,7 @@ if AVAILABLE:
 
     from launch import LaunchDescription
 
+    @pytest.mark.ros  # the plugin takes its marks from here, not from the module
     @pytest.mark.launch_test
     def generate_test_description():
         folder = tempfile.TemporaryDirectory()
