@@ -9,8 +9,8 @@ tuner:
     joints: [pivot]
     parameters:
       names: [pivot.p, pivot.i, pivot.d]
-      pivot.p: {start: 1.0, lower: 0.3, upper: 100.0}
-      pivot.i: {start: 0.2, lower: 0.05, upper: 100.0}
+      pivot.p: {start: 0.6, lower: 0.2, upper: 100.0}
+      pivot.i: {start: 0.1, lower: 0.05, upper: 100.0}
       pivot.d: {start: 0.2, lower: 0.05, upper: 5.0}
     motion:
       waypoints: {pivot: [0.0, 1.0]}

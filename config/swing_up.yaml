@@ -26,10 +26,12 @@ tuner:
     hold: {p: 0.5, d: 0.3}
     cost: {source: running_cost}
     limits:  # it may go round and round, but not too fast
+      effort: 1.0
       command: 0.8
       velocity: 25.0
       tracking_error: 100.0
       shake: 5.0
+      chatter: 1.0
     stop: {action: zero, patience: 0.0}
 
 pendulum:

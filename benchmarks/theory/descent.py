@@ -18,8 +18,7 @@ STEPS = 4  # of each short run that measures the contraction
 def descend(
     start: tuple[float, float], noise: str, eta: float, sigma: float, steps: int, seed: int
 ) -> Array:
-    options = AS_WRITTEN | {"baseline": "second_trial"}
-    options.update(noise=noise, learning_rate=eta, sigma=sigma)
+    options = dict(AS_WRITTEN, baseline="second_trial", noise=noise, learning_rate=eta, sigma=sigma)
     tuner = Tuner(weights(start), "textbook_perturbation", seed, **options)
     return path(tuner, plant_of(lambda alpha: float(alpha @ alpha) / 2), steps, trials_each=2)
 

@@ -13,7 +13,7 @@ from wp_controller.trial import WHOLE, Array, Episode, scored
 Plant = Callable[[Trial], Episode]
 AS_WRITTEN: dict[str, Any] = {"step": "plain", "clip": 0, "max_step": 1e9}  # no safeguards
 TINY = 1e-11  # a learning rate at which the weights stand still, but updates can be read
-FROZEN = AS_WRITTEN | {"learning_rate": TINY}
+FROZEN: dict[str, Any] = AS_WRITTEN | {"learning_rate": TINY}
 KURTOSIS = {"gaussian": 3.0, "uniform": 9 / 5, "sign": 1.0}  # μ₄ / σ⁴
 
 

@@ -53,7 +53,7 @@ class CommandNoise(GradientLearner):
             if gradient is not None:
                 self.descent.add(gradient)
         if tripped:
-            self.descent.retreat()
+            self.descent.tripped(proposal.x)
 
     def _tamed(self, costs: Array) -> Array | None:
         """If the total is wild, draw every step's cost towards the usual until it is not."""

@@ -7,7 +7,7 @@ import numpy as np
 from wp_controller.learners.steps import Step
 from wp_controller.trial import Array
 
-SAFE_RATE = 0.05  # share of the newest completed trial in `safe`; any faster follows `x` to a cliff
+FENCE_TRIALS = 20  # completed trials for which the way towards a trip stays closed
 
 
 class Descent:
@@ -21,7 +21,8 @@ class Descent:
     ) -> None:
         self._lower, self._upper, self._batch, self._max_step = lower, upper, batch, max_step
         self.x = start
-        self.safe = start  # a moving average of trials that completed
+        self.safe, self.completions = start, 0  # the mean of the trials that completed
+        self.fence, self.fence_left = np.zeros_like(start), 0  # a unit vector towards the last trip
         self.step = step
         self.total, self.count = np.zeros_like(start), 0
 
@@ -31,14 +32,22 @@ class Descent:
             return
         self.total, self.count = self.total + gradient, self.count + 1
         if self.count >= self._batch:
-            self._move(self.step(self.total / self.count))
+            change = self.step(self.total / self.count)
+            if self.fence_left:
+                change = change - max(change @ self.fence, 0.0) * self.fence
+            self._move(change)
             self.total, self.count = np.zeros_like(self.x), 0
 
     def completed(self, trial: Array) -> None:
-        self.safe = self.safe + SAFE_RATE * (trial - self.safe)
+        """Old trials count fully: a moving average would follow `x` to the edge of a cliff."""
+        self.completions += 1
+        self.safe = self.safe + (trial - self.safe) / self.completions
+        self.fence_left = max(self.fence_left - 1, 0)
 
-    def retreat(self) -> None:
-        """After a trip, go halfway back to where trials completed."""
+    def tripped(self, trial: Array) -> None:
+        """Go halfway back to where trials completed, and no nearer to this one for a while."""
+        away = trial - self.safe
+        self.fence, self.fence_left = away / (np.linalg.norm(away) or 1.0), FENCE_TRIALS
         self._move((self.safe - self.x) / 2)
 
     def within_bounds(self, x: Array) -> Array:

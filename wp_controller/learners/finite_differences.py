@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from wp_controller.learners.descent import Descent
@@ -14,11 +12,14 @@ from wp_controller.trial import Array, Episode
 
 
 class FiniteDifferences(GradientLearner):
-    """∂J/∂α_i ≈ (J(α + ε_i) - J(α)) / ε, at n + 1 trials a step."""
+    """∂J/∂α_i ≈ (J(α + ε_i) - J(α)) / ε, at n + 1 trials a step.
+
+    A probe that trips is made in the other direction from then on, and the sweep starts again.
+    """
 
     def __init__(self, descent: Descent, recent: RecentCosts, epsilon: float) -> None:
         super().__init__(descent, recent)
-        self._epsilon = epsilon
+        self.epsilons = np.full(len(descent.x), epsilon)
         self.sweep: list[float] = []  # J(α), then J(α + ε_i) for each i so far
 
     def propose(self) -> Proposal:
@@ -29,28 +30,21 @@ class FiniteDifferences(GradientLearner):
         return Proposal(x)
 
     def learn(self, proposal: Proposal, episode: Episode) -> None:
-        if episode.ending == "completed":
-            self.descent.completed(proposal.x)
-        elif not self.sweep:
-            self.descent.retreat()
+        if episode.ending == "tripped":
+            self.epsilons[proposal.x != self.descent.x] *= -1
+            self.descent.tripped(proposal.x)
+            self.sweep = []
             return
+        self.descent.completed(proposal.x)
         self.sweep.append(episode.cost)
         if len(self.sweep) > len(proposal.x):
-            self._finish()
+            if costs := self.recent.admit(self.sweep):
+                rises = np.array(costs[1:]) - costs[0]
+                self.descent.add(rises / (self._probes() - self.descent.x))
             self.sweep = []
 
-    def _finish(self) -> None:
-        """A probe that tripped reads as a rise in cost, twice as large as the largest change."""
-        completed = np.isfinite(self.sweep)
-        if (costs := self.recent.admit([c for c in self.sweep if c < math.inf])) is None:
-            return
-        rises = np.array(costs) - costs[0]
-        changes = np.full(len(self.sweep), 2 * np.abs(rises).max())
-        changes[completed] = rises
-        self.descent.add(changes[1:] / (self._probes() - self.descent.x))
-
     def _probes(self) -> Array:
-        """Where each coordinate is probed: ε up, or down if there is more room that way."""
-        x = self.descent.x
-        up, down = (self.descent.within_bounds(x + e) for e in (self._epsilon, -self._epsilon))
-        return np.where((up < x + self._epsilon) & (x - down > up - x), down, up)
+        """Where each coordinate is probed: at ε, or at -ε if a bound leaves more room there."""
+        x, wanted = self.descent.x, self.descent.x + self.epsilons
+        ahead, behind = map(self.descent.within_bounds, (wanted, x - self.epsilons))
+        return np.where((ahead != wanted) & (abs(behind - x) > abs(ahead - x)), behind, ahead)

@@ -54,6 +54,7 @@ class WeightNoise(GradientLearner):
     def learn(self, proposal: Proposal, episode: Episode) -> None:
         if episode.ending == "tripped":
             self._trip()
+            self.descent.tripped(proposal.x)
             return
         self.descent.completed(proposal.x)
         if self._second_trial_is_next():
@@ -67,7 +68,6 @@ class WeightNoise(GradientLearner):
         if (cost := self.recent.of_a_trip()) is not None and not self._second_trial_is_next():
             self._update(cost, unperturbed=self.recent.median())
         self.unperturbed = []
-        self.descent.retreat()
 
     def _update(self, cost: float, unperturbed: float) -> None:
         sigma = np.exp(self.log_sigma.x)

@@ -43,7 +43,9 @@ def make_policy(settings: PolicySettings, layout: Layout, seed: int) -> Policy:
     for key in ignored:
         if getattr(settings, key):
             raise BadInput(f"policy.{key}: the policy `{settings.kind}` does not use it")
-    return kind(settings, layout, np.random.default_rng(seed))
+    policy = kind(settings, layout, np.random.default_rng(seed))
+    _check_shapes(policy, settings.kind)
+    return policy
 
 
 def tuned_parameters(policy: Policy, listed: tuple[Parameter, ...]) -> tuple[Parameter, ...]:
@@ -73,3 +75,18 @@ def _imported(name: str) -> type[Policy]:
             " with `controller` and `jacobian`"
         )
     return kind
+
+
+def _check_shapes(policy: Policy, name: str) -> None:
+    """numpy would broadcast many a wrong shape, and send the result to the robot."""
+    if not getattr(policy, "parameters", None):
+        raise BadInput(f"policy.kind: {name} must set `parameters`, one for each weight")
+    weights, outputs = policy.weights({}), len(policy.outputs.names)
+    controller, states = policy.controller(weights), np.zeros((3, len(policy.layout.inputs)))
+    for what, result, shape in (
+        ("controller, given one state,", controller(states[0]), (outputs,)),
+        ("controller, given 3 states,", controller(states), (3, outputs)),
+        ("jacobian at 3 states", policy.jacobian(weights, states), (3, outputs, len(weights))),
+    ):
+        if getattr(result, "shape", None) != shape:
+            raise BadInput(f"policy.kind: {name}'s {what} must give an array of shape {shape}")
