@@ -48,7 +48,7 @@ setup(
         "gym": GYM,
         "all": [*JAZZY, *ARM, *GYM],
         # launch_testing's plugin fails on pytest 9.1.
-        "test": ["pytest>=6.2,<9.1", "setuptools", *ARM, *GYM],
+        "test": ["pytest>=6.2,<9.1", "pytest-xdist", "setuptools", *ARM, *GYM],
         "lint": ["ruff==0.17.8", "mypy==2.5.0", "types-PyYAML", "types-tqdm"],
         "bench": [*ARM, "numba", "greenlet", "scipy", "cobyqa", "DFO-LS", "cma"],
     },

@@ -102,10 +102,13 @@ class Lab(contextlib.ExitStack):
 
     def run(self, settings, start=True, **options):
         """`wp-controller run` into `self.out`. `settings` is a file, or the tuner's parameters."""
-        if isinstance(settings, dict):
-            text = yaml.safe_dump({"tuner": {"ros__parameters": settings}})
-            (settings := self.folder / "settings.yaml").write_text(text)
-        return self.cli("run", settings, "--out", self.out, *["--start"] * start, **options)
+        file = self.write(settings) if isinstance(settings, dict) else settings
+        return self.cli("run", file, "--out", self.out, *["--start"] * start, **options)
+
+    def write(self, settings):
+        file = self.folder / "settings.yaml"
+        file.write_text(yaml.safe_dump({"tuner": {"ros__parameters": settings}}))
+        return file
 
     def pendulum(self, *files, **parameters):
         words = [word for file in files for word in ("--ros-args", "--params-file", file)]

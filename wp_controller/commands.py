@@ -106,19 +106,19 @@ def apply(options: Namespace) -> None:
     if not result["improved"]:
         say("This run found no improvement, so nothing was changed.")
         return
-    from wp_controller.ros import live
+    from wp_controller.ros.put import put
 
-    live.put(job, result["values"])
+    put(job, result["values"])
     say("The tuned gains are live until the controller is loaded again. `export` keeps them.")
 
 
 def restore(options: Namespace) -> None:
     """Put the gains from before a run back on the live controller."""
     job = _arm_job(options)
-    from wp_controller.ros import live
+    from wp_controller.ros.put import put
 
     assert job.originals
-    live.put(job, job.originals)
+    put(job, job.originals)
     say("The original gains are back.")
 
 

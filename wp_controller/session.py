@@ -76,7 +76,7 @@ class Session:
             "strain": episode.strain,
             "blamed": episode.blamed,
             "reason": episode.reason,
-            "errors": episode.errors if phase in VALIDATION else {},
+            "errors": {} if phase in ("learn", "play") else episode.errors,
             "seconds": round(time.monotonic() - began, 4),
         }
 

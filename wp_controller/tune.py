@@ -35,7 +35,7 @@ def tune(
             session.measure("play", start)
         return result_of(session, Verdict(False, None, None, "`explore` is off"), old, start)
     if settings.rig == "ros2_control":
-        prove(session, Space(parameters))
+        prove(session, Space(parameters), bool(gains))
     if not session.counts.keys() & {"margin", "before", "after"}:
         kept = 2 * pairs(settings.trials) + bool(gains)
         _learn(session, with_headroom(parameters, gains, settings.margin), policy, kept)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import fcntl
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -32,8 +33,9 @@ class Ledger:
             raise Stopped(f"another tuner, or its guardian, is using {self._controller}") from None
         return descriptor
 
-    def write(self, folder: Path, originals: Values) -> None:
-        entry = {"run": str(folder.absolute()), "originals": originals}
+    def write(self, folder: Path, originals: Values, sag: Sequence[float] = ()) -> None:
+        """`sag` is the error at the starting pose under the originals, once it is known."""
+        entry = {"run": str(folder.absolute()), "originals": originals, "sag": list(sag)}
         write_atomically(self.path, json.dumps(entry, indent=2).encode())
 
     def unfinished(self, live: Values) -> Path | None:
@@ -48,6 +50,9 @@ class Ledger:
             raise BadInput(
                 f"{self.path} is damaged ({error}): check the gains, then delete it"
             ) from None
+
+    def sag(self) -> list[float]:
+        return list(json.loads(self.path.read_bytes()).get("sag", []))
 
     def clear(self) -> None:
         self.path.unlink(missing_ok=True)

@@ -17,8 +17,8 @@ from wp_controller.trial import Array
 
 STILL = 0.001  # rad: an arm that stays within this has not moved
 SMOOTH_TIME = 0.04  # s
-LAG_TIME = 0.04  # s after a trip
-MOVING = 0.1  # rad/s
+LAG_TIME = 0.05  # s after a trip
+MOVING = 0.15  # rad/s
 HISTORY = 2000  # samples
 
 
@@ -39,7 +39,7 @@ class Watch:
         """Forget the last trip, and the shaking and strain that led to it."""
         self.trip: Trip | None = None
         self.tripped_at = math.inf
-        self.lag = 0.0  # the share of its speed that the whole arm lost, just as it tripped
+        self._speeds: list[list[Array]] = []  # wanted and measured, just after the trip
         self._monitor = Monitor(self._settings.limits, self._settings.joints)
 
     def follow(self, course: Course, record: bool = False) -> None:
@@ -57,7 +57,7 @@ class Watch:
         if trip and not self.trip:
             self.trip, self.tripped_at = trip, sample.time
         if self.trip and sample.time <= self.tripped_at + LAG_TIME:
-            self.lag = max(self.lag, _lag(reference[1], sample.velocity))
+            self._speeds.append([reference[1], sample.velocity])
         if self._recording:
             self._recording.times.append(sample.time)
             self._recording.errors.append(reference[0] - sample.position)
@@ -71,6 +71,16 @@ class Watch:
     @property
     def strain(self) -> Array:
         return self._monitor.strain
+
+    def lost_speed(self) -> float:
+        """The share of their speed that most moving joints had lost at the trip.
+
+        Bad gains upset one joint, or make it swing about its course. A stop slows them all.
+        """
+        wanted, measured = np.mean(self._speeds, axis=0)
+        moving = np.abs(wanted) > MOVING
+        lost = np.sort(1 - measured[moving] / wanted[moving])
+        return float(lost[len(lost) // 4]) if len(lost) else 0.0
 
     def unfollowed(self) -> Array:
         """How far each joint has been asked to go along the path since the arm last moved."""
@@ -118,11 +128,6 @@ def _lateness(errors: Array, velocity: Array, doubt: float) -> float:
     unexplained = (errors - lag * velocity).var(axis=0) / (errors.var(axis=0) + 1e-12)
     own = len(errors) * unexplained[velocity.any(axis=0)].sum() / power
     return float(lag * doubt**2 / (doubt**2 + own))
-
-
-def _lag(wanted: Array, velocity: Array) -> float:
-    moving = np.abs(wanted) > MOVING
-    return float(np.quantile(1 - velocity[moving] / wanted[moving], 0.3)) if moving.any() else 0.0
 
 
 def sag_along(recording: Recording, course: Course, points: int = 24) -> Motion:

@@ -40,7 +40,9 @@ def score(
             group: {name: float(rate[1:] @ shares) for name, rate in named.items()}
             for group, named in rates.items()
         }
-        episode = replace(scored(terms, strain), errors=_traces(recording, settings.joints))
+        episode = replace(
+            scored(terms, strain), errors=_traces(recording, settings.joints, scored_joints)
+        )
     if recording.actor and rates and shares.size:
         costs = sum(rate[1:] for named in rates.values() for rate in named.values()) * shares
         if np.isfinite(costs).all():
@@ -62,8 +64,14 @@ def _joint_rates(recording: Recording, settings: Settings, only: Sequence[str] |
     }
 
 
-def _traces(recording: Recording, joints: Sequence[str]) -> dict[str, list[float]]:
+def _traces(
+    recording: Recording, joints: Sequence[str], only: Sequence[str] | None
+) -> dict[str, list[float]]:
     times = recording.times
     even = np.linspace(times[0], times[-1], TRACE_POINTS)
     columns = zip(joints, np.array(recording.errors).T, strict=True)
-    return {joint: np.interp(even, times, errors).round(6).tolist() for joint, errors in columns}
+    return {
+        joint: np.interp(even, times, errors).round(6).tolist()
+        for joint, errors in columns
+        if only is None or joint in only
+    }

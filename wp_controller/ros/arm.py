@@ -19,7 +19,7 @@ RAMP_STEP = 0.02  # s between the steps of a change of gains
 RAMP_TIME = (0.06, 0.35)  # s: at least, and for each factor of e
 NUDGES = (1.15, 1.35)
 NUDGE_TIME = 0.3  # s
-CREEP = 0.1  # rad/s, on the way to the first waypoint
+CREEP = 0.08  # rad/s at which an offset changes; `d` turns that into a torque
 NEGLIGIBLE = 0.001  # rad of sag
 ECHO = 1e-5  # rad: no real arm tracks this well
 
@@ -97,7 +97,8 @@ class Arm:
         lasting = gains.column(pilot.originals.values, self._joints, "i") != 0
         shift = lasting * (torque - usual) / self._original_p
         pilot.amend(sag=course.sag.shifted(shift), altered=True)
-        duration = RAMP_TIME[0] + RAMP_TIME[1] * gains.distance(old, new)
+        creeping = PEAK * np.abs(wanted / p_new - last).max() / CREEP
+        duration = max(RAMP_TIME[0] + RAMP_TIME[1] * gains.distance(old, new), creeping)
         pilot.send(rest(self._path, duration, offset))
         self._ramp(new, pilot.course.start, duration, drained)
         pilot.finish()

@@ -100,11 +100,13 @@ class ArmRig(Rig):
             station.checks.append(pilot.states.check)
             continuous = [self._survey.limits(joint).continuous for joint in originals.joints]
             self._arm.make_ready(continuous)
-            Ledger(originals.controller).write(self._folder, originals.values)
+            ledger = Ledger(originals.controller)
+            ledger.write(self._folder, originals.values)
             with guardian.guarding(pilot.rescue):
                 say("Going through the motion slowly")
                 self._arm.take_over(sags=self._survey.interface == "effort")
                 self._arm.rehearse()
+                ledger.write(self._folder, originals.values, pilot.course.sag.at(0)[0].tolist())
                 yield
 
     def run(self, trial: Trial, validating: bool = False) -> Episode:

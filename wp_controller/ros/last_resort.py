@@ -31,7 +31,8 @@ class Publish(LastResort):
 
     def __init__(self, process: Process, topic: str, data: Sequence[float], copies: int) -> None:
         self._process, self._copies = process, copies
-        self.publisher = process.node.create_publisher(Float64MultiArray, topic, 10)
+        # With a full history Fast DDS asks for an acknowledgement at once, and not after 3 s.
+        self.publisher = process.node.create_publisher(Float64MultiArray, topic, 1)
         self.situation = data
 
     def connected(self) -> bool:

@@ -28,7 +28,7 @@ from wp_controller.trial import Array
 POLL = 0.25  # s between looks at the live gains
 GLANCE = 0.012  # s that a trip waits for one
 TIMELY = 0.1  # s: a move whose start is known no better than this is not blamed for a trip
-LOST_SPEED = 0.4  # an arm that loses this share of its speed in all joints was stopped
+LOST_SPEED = 0.35  # an arm that loses this share of its speed in all joints was stopped
 
 
 class Tripped(Stopped):
@@ -153,7 +153,7 @@ class Pilot:
         self.live = self._unsure = dict(self.originals.values)
         self._station.wait(lambda: self.now >= self.course.end + 0.1)
         stood = watch.still_since < watch.tripped_at + 0.1 and watch.unfollowed().max() > 0.005
-        if stood or watch.lag > LOST_SPEED:
+        if watch.lost_speed() > LOST_SPEED or stood:
             self.stall()
         self._settle(self._station.wait)
         self.rearm()

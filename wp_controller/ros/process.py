@@ -7,7 +7,8 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from typing import Any
 
 import rclpy
@@ -17,6 +18,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
+from wp_controller.arguments import RosArguments
 from wp_controller.errors import BadInput
 
 PARENT = "WP_CONTROLLER_PARENT"  # if set, the death of the parent process counts as SIGTERM
@@ -98,6 +100,12 @@ def ros_process(
     finally:
         node.destroy_node()
         rclpy.shutdown()
+
+
+def helper_process(arguments: RosArguments) -> AbstractContextManager[Process]:
+    """A hidden node with the tuner's namespace and remappings, not to be taken for a tuner."""
+    own = replace(arguments, name="_wp_controller")
+    return ros_process(own.name, own.words, start_parameter_services=False)
 
 
 def _follow(parent: int) -> None:

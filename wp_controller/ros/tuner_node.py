@@ -61,12 +61,13 @@ def _claim_arm(station: Station, job: Job) -> Survey:
     station.wait(
         lambda: not controller.missing(), f"the parameters of {', '.join(controller.prefixes)}"
     )
-    claim.stake()
     found = survey(process, controller, claim)
     findings.refuse(findings.problems(found, job.settings))
+    claim.stake()
 
     def alone() -> None:
-        if claim.contested and not station.started:
+        """Discovery can be slow, so go on listening until the first trial has run."""
+        if claim.contested and not station.facts:
             raise Stopped(f"another tuner is using {name}")
 
     station.checks.append(alone)

@@ -1,0 +1,120 @@
+"""A two-joint stand-in arm without gravity compensation, and a record of how it moves."""
+
+import json
+import time
+from pathlib import Path
+
+import numpy as np
+from lab import until
+from rcl_interfaces.srv import GetParameters, SetParametersAtomically
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import JointState
+
+JOINTS = ["shoulder", "elbow"]
+SOFT = {"shoulder.p": 240.0, "shoulder.d": 18.0, "elbow.p": 60.0, "elbow.d": 4.0}
+SOFT = {f"gains.{name}": value for name, value in SOFT.items()}
+STIFF = {name: value * (6 if name.endswith("p") else 2.2) for name, value in SOFT.items()}
+REACH = np.array([-0.4, 0.3])  # rad, from the pose in which the arm has settled
+
+
+class ArmBench:
+    def __init__(self, lab, **parameters):
+        self.lab = lab
+        self.samples = lab.collect(JointState, "joint_states", _row)
+        own = {
+            "sim.urdf": str(Path(__file__).with_name("two_links.urdf")),
+            "sim.gravity_compensation": 0.0,
+            "sim.pose": [0.0, 0.3],
+            "sim.speed": 1.5,
+            "sim.clock_offset": -1e6,
+        }
+        self.node = lab.python(
+            "-m", "wp_controller.ros.arm_node", parameters=own | SOFT | parameters
+        )
+        until(lambda: self.samples, describe=lambda: self.node.output)
+        self.home = self.position
+        self.originals = self.gains()
+
+    @property
+    def position(self):
+        return np.array(self.samples[-1][1:])
+
+    def settings(self, values=None, **more):
+        """Settings whose first trials run with `values`."""
+        bounds = {n: {"start": v, "lower": v / 4, "upper": v * 40} for n, v in SOFT.items()}
+        bounds = {n: b | {"group": n.split(".")[1]} for n, b in bounds.items()}
+        bounds |= more.pop("parameters", {})
+        if values:
+            result = self.lab.folder / "earlier.json"
+            result.write_text(json.dumps({"improved": True, "values": values}))
+            more["start_from"] = str(result)
+        paths = np.c_[self.home, self.home + REACH].tolist()
+        return {
+            "rig": "ros2_control",
+            "controller": "arm_controller",
+            "method": "fitted_perturbation",
+            "joints": JOINTS,
+            "motion": {
+                "waypoints": dict(zip(JOINTS, paths, strict=True)),
+                "move_time": 0.8,
+                "rest_time": 0.1,
+            },
+            "limits": {"effort": [48.0, 16.0], "velocity": 3.0, "stale_after": 1.0},
+            "parameters": {"names": list(bounds), **bounds},
+        } | more
+
+    def gains(self):
+        kinds = ("p", "i", "d", "i_clamp")
+        names = [f"gains.{joint}.{kind}" for joint in JOINTS for kind in kinds]
+        reply = self.lab.call("arm_controller/get_parameters", GetParameters, names=names)
+        return {name: value.double_value for name, value in zip(names, reply.values, strict=True)}
+
+    def set(self, values):
+        parameters = [
+            Parameter(name, value=value).to_parameter_msg() for name, value in values.items()
+        ]
+        service = "arm_controller/set_parameters_atomically"
+        assert self.lab.call(
+            service, SetParametersAtomically, parameters=parameters
+        ).result.successful
+
+    def mid_motion(self, values=STIFF, share=0.3, **more):
+        """A run, caught `share` of the way out under `values`."""
+        tuner = self.lab.run(self.settings(values, **more))
+        until(
+            lambda: time.sleep(0.03) or values.items() <= self.gains().items(),
+            60,
+            lambda: tuner.output,
+        )
+        until(lambda: self.progress()[-1] > share, describe=lambda: tuner.output)
+        return tuner
+
+    def progress(self, last=1):
+        """How far out along the path the arm is, from 0 to 1."""
+        return (np.array(self.samples[-last:])[:, 1:] - self.home) @ REACH / (REACH @ REACH)
+
+    def strayed(self, since=0):
+        """The furthest that the arm has been from the path, in rad."""
+        moved = np.array(self.samples[since:])[:, 1:] - self.home
+        along = np.clip(moved @ REACH / (REACH @ REACH), 0, 1)
+        return np.abs(moved - np.outer(along, REACH)).max()
+
+    def rest(self, seconds):
+        """The arm's range of motion in the next `seconds` of its time."""
+        first = len(self.samples)
+        until(lambda: self.samples[-1][0] > self.samples[first - 1][0] + seconds)
+        return np.ptp(np.array(self.samples[first:])[:, 1:], axis=0).max()
+
+    def assert_safe(self, strayed=0.03):
+        """Original gains, and at rest on the path. A sag, or a dropped offset, would be 0.05."""
+        until(lambda: self.gains() == self.originals, 10, self.gains)
+        until(lambda: self.rest(0.4) < 0.002, 5)
+        assert self.strayed() < strayed
+
+
+def _row(message):
+    positions = dict(zip(message.name, message.position, strict=True))
+    return [
+        message.header.stamp.sec + message.header.stamp.nanosec / 1e9,
+        *map(positions.get, JOINTS),
+    ]

@@ -1,0 +1,178 @@
+"""The direct rig and the pendulum, as separate ROS 2 processes."""
+
+import math
+import os
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from lab import is_alive, until
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64, Float64MultiArray
+from std_srvs.srv import Trigger
+
+from wp_controller.arguments import RosArguments
+from wp_controller.job import Job
+from wp_controller.journal import Journal, run_folder
+from wp_controller.run import conduct
+from wp_controller.sim.pendulum import Pendulum, PendulumSettings
+from wp_controller.sim.pendulum_rig import PendulumRig
+
+pytestmark = pytest.mark.ros
+
+DEMO = Path(__file__).parent.parent / "config" / "pendulum.yaml"
+REAL_TIME = {"lockstep": False, "motion.rest_time": 0.3, "limits.stale_after": 1.0}
+
+
+def commands(lab):
+    return lab.collect(Float64MultiArray, "commands", lambda message: message.data[0])
+
+
+def driving(lab, **overrides):
+    """A real-time run, caught while it pushes the pendulum."""
+    sent, plant = commands(lab), lab.pendulum()
+    tuner = lab.run(DEMO, parameters=REAL_TIME | overrides)
+    until(lambda: sent and abs(sent[-1]) > 0.2, describe=lambda: tuner.output)
+    return sent, plant, tuner
+
+
+def stays_at_zero(sent):
+    until(lambda: sent[-1] == 0.0, 5)
+    time.sleep(0.3)
+    return sent[-1] == 0.0
+
+
+def test_the_demo_cuts_the_cost_fivefold_as_it_does_in_one_process(lab):
+    demo = lab.python(
+        "-c", "from wp_controller.cli import main; exit(main(['demo', '--out', 'run']))"
+    )
+    job = Job.load(RosArguments.parse("tuner", [], DEMO))
+    pendulum = Pendulum(RosArguments.parse("pendulum", [], DEMO).load(PendulumSettings))
+    journal = Journal.create(run_folder(lab.folder / "local"), job.header())
+    local = conduct(job, journal, PendulumRig(job.settings, job.policy, pendulum))
+    demo.ends(0, "times lower")
+
+    assert lab.result == local
+    assert [t["cost"] for t in lab.trials()] == [t["cost"] for t in lab.trials(journal.folder)]
+    assert local["cost_before"] > 5 * local["cost_after"] and local["trials"] <= 60
+    assert (lab.out / "report.html").exists()
+    assert not lab.processes()
+
+
+def test_start_pause_and_stop(lab):
+    sent, costs = commands(lab), lab.collect(Float64, "tuner/cost")
+    angles = lab.collect(JointState, "joint_states", lambda message: message.position[0])
+    name = f"{lab.namespace}/tuner"
+    states = lab.collect(
+        DiagnosticArray, "/diagnostics", lambda m: (m.status[0].name, m.status[0].message)
+    )
+    lab.pendulum()
+    tuner = lab.run(DEMO, start=False, parameters=REAL_TIME)
+    tuner.says("Waiting for the start")
+    until(lambda: any(n == name and "waiting for the start" in text for n, text in states))
+    assert not sent
+
+    lab.call("tuner/start")
+    until(lambda: angles[-1] > 0.1)
+    lab.call("tuner/pause")
+    until(lambda: tuner.output.count("Waiting for the start") == 2)
+    assert len(lab.trials()) == len(costs) == 1
+    assert np.abs(angles[-20:]).max() < 0.05
+
+    lab.call("tuner/start")
+    until(lambda: angles[-1] > 0.1)
+    lab.call("tuner/stop")
+    tuner.ends(1, "~/stop")
+    assert stays_at_zero(sent)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_runs_the_stop_action(lab, number):
+    sent, _, tuner = driving(lab)
+    guardian = tuner.guardian
+    tuner.kill_group(number)
+    tuner.ends(-9 if number == signal.SIGKILL else 1)
+    assert stays_at_zero(sent)
+    until(lambda: not is_alive(guardian))
+
+
+def test_a_frozen_tuner_is_stopped_for_good(lab):
+    sent, _, tuner = driving(lab)
+    tuner.kill_group(signal.SIGSTOP)
+    assert stays_at_zero(sent)
+    count = len(sent)
+    tuner.kill_group(signal.SIGCONT)
+    tuner.ends(1)
+    assert not any(sent[count:])
+
+
+def test_losing_the_guardian_calls_the_stop_service(lab):
+    calls = []
+    lab.node.create_service(
+        Trigger, "brake", lambda *_: calls.append(1) or Trigger.Response(success=True)
+    )
+    _, _, tuner = driving(lab, **{"stop.action": "service", "stop.service": "brake"})
+    assert not calls
+    os.kill(tuner.guardian, signal.SIGKILL)
+    tuner.ends(1, "guardian has gone")
+    assert calls
+
+
+def test_a_frozen_plant_finds_zero_commands_when_it_thaws(lab):
+    sent, plant, tuner = driving(lab)
+    plant.kill_group(signal.SIGSTOP)
+    assert stays_at_zero(sent)
+    plant.kill_group(signal.SIGCONT)
+    tuner.ends(1, "no new joint state")
+    assert not lab.trials()
+
+
+@pytest.mark.parametrize(
+    "position, seconds, reason",
+    [(math.nan, 0.0, "NaN"), (0.0, -5.0, "jumped by"), (2.5, 0.005, "second node")],
+)
+def test_an_impossible_joint_state_stops_the_run(lab, position, seconds, reason):
+    stamps = lab.collect(
+        JointState, "joint_states", lambda m: m.header.stamp.sec + m.header.stamp.nanosec / 1e9
+    )
+    publisher = lab.node.create_publisher(JointState, "joint_states", 10)
+    sent, _, tuner = driving(lab)
+    message = JointState(name=["pivot"], position=[position], velocity=[0.0], effort=[0.0])
+    while "Stopped" not in tuner.output and sent[-1] != 0.0:
+        stamp = message.header.stamp
+        stamp.sec, stamp.nanosec = divmod(round((stamps[-1] + seconds + 0.01) * 1e9), 10**9)
+        publisher.publish(message)
+        time.sleep(0.005)
+    tuner.ends(1, reason)
+    assert stays_at_zero(sent)
+
+
+def test_an_exception_in_the_policy_runs_the_stop_action(lab):
+    sent = commands(lab)
+    lab.pendulum(lockstep=True)
+    tuner = lab.run(
+        DEMO, parameters={"policy.kind": "faulty:FaultyPid", "hold.p": 1.0, "hold.d": 0.2}
+    )
+    tuner.ends(1, "ZeroDivisionError")
+    assert any(sent) and stays_at_zero(sent)
+
+
+def test_the_plant_may_start_late_and_repeated_trips_end_the_run_at_rest(lab):
+    angles = lab.collect(JointState, "joint_states", lambda message: message.position[0])
+    tuner = lab.run(DEMO, parameters={"limits.tracking_error": 0.3, "hold.p": 5.0, "hold.d": 0.5})
+    tuner.says("Waiting for")
+    lab.pendulum(lockstep=True)
+    tuner.ends(1, "4 trials in a row were tripped")
+    assert [trial["ending"] for trial in lab.trials()] == ["tripped"] * 4
+    assert abs(angles[-1]) < 0.02
+    assert lab.result["tripped"] == 4 and not lab.result["improved"]
+
+
+def test_check_names_what_is_missing(lab):
+    lab.pendulum(joint="other")
+    check = lab.cli("check", DEMO)
+    check.ends(1, "joint_states lacks pivot")
+    assert "command timeout" in check.output
