@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,8 @@ STEPS = 4  # of each short run that measures the contraction
 def descend(
     start: tuple[float, float], noise: str, eta: float, sigma: float, steps: int, seed: int
 ) -> Array:
-    options = dict(AS_WRITTEN, baseline="second_trial", noise=noise, learning_rate=eta, sigma=sigma)
+    options: dict[str, Any] = {"noise": noise, "learning_rate": eta, "sigma": sigma}
+    options |= AS_WRITTEN | {"baseline": "second_trial"}
     tuner = Tuner(weights(start), "textbook_perturbation", seed, **options)
     return path(tuner, plant_of(lambda alpha: float(alpha @ alpha) / 2), steps, trials_each=2)
 

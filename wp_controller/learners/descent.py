@@ -34,7 +34,7 @@ class Descent:
         if self.count >= self._batch:
             change = self.step(self.total / self.count)
             if self.fence_left:
-                change = change - max(change @ self.fence, 0.0) * self.fence
+                change = change - max(float(change @ self.fence), 0.0) * self.fence
             self._move(change)
             self.total, self.count = np.zeros_like(self.x), 0
 
