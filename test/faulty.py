@@ -1,12 +1,24 @@
 """Faults for a test to put into a run."""
 
+import time
+
 from wp_controller.policies.pid import Pid
+
+
+def late(state):
+    return int(state.ndim == 1 and 0.5 < state[-1] < 0.6 and state[5] > 0.05)
 
 
 class FaultyPid(Pid):
     def controller(self, weights):
         sound = super().controller(weights)
-        return lambda state: sound(state) * (1 / int(state[-1] < 0.5))
+        return lambda state: sound(state) * (1 / (1 - late(state)))
+
+
+class HangingPid(Pid):
+    def controller(self, weights):
+        sound = super().controller(weights)
+        return lambda state: time.sleep(1000 * late(state)) or sound(state)
 
 
 def break_scoring():

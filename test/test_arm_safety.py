@@ -18,7 +18,7 @@ INTEGRAL = {
 CLAMPS = {"gains.shoulder.i_clamp": 20.0, "gains.elbow.i_clamp": 5.0}
 
 
-@pytest.mark.parametrize("way", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL", "stop", "guardian"])
+@pytest.mark.parametrize("way", ["SIGINT", "SIGTERM", "SIGHUP", "stop", "guardian"])
 def test_the_motion_stops_and_the_gains_come_back(lab, way):
     arm = ArmBench(lab)
     tuner = arm.mid_motion(share=0.1)
@@ -29,11 +29,24 @@ def test_the_motion_stops_and_the_gains_come_back(lab, way):
         os.kill(guardian, signal.SIGKILL)
     else:
         tuner.kill_group(signal.Signals[way])
-    tuner.ends(-9 if way == "SIGKILL" else 1)
+    tuner.ends(1)
     arm.assert_safe()
     assert arm.progress()[-1] > 0.1  # it held where it was, and did not finish the trial
     until(lambda: not is_alive(guardian))
     assert not lab.trials() and not list(lab.folder.glob("ros/wp_controller/*.json"))
+
+
+def test_a_killed_run_resumes_from_where_the_arm_was_held(lab):
+    arm = ArmBench(lab)
+    tuner = arm.mid_motion(explore=False, trials=3)
+    guardian = tuner.guardian
+    tuner.kill_group()
+    until(lambda: not is_alive(guardian))
+    arm.assert_safe()
+    assert arm.progress()[-1] > 0.3
+    lab.cli("resume", lab.out, "--start").ends(0)
+    arm.assert_safe()
+    assert np.abs(arm.position - arm.home).max() < 0.01 and len(lab.trials()) == 3
 
 
 def test_an_exception_does_the_same(lab):

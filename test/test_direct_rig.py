@@ -150,14 +150,14 @@ def test_an_impossible_joint_state_stops_the_run(lab, position, seconds, reason)
     assert stays_at_zero(sent)
 
 
-def test_an_exception_in_the_policy_runs_the_stop_action(lab):
-    sent = commands(lab)
-    lab.pendulum(lockstep=True)
-    tuner = lab.run(
-        DEMO, parameters={"policy.kind": "faulty:FaultyPid", "hold.p": 1.0, "hold.d": 0.2}
-    )
-    tuner.ends(1, "ZeroDivisionError")
-    assert any(sent) and stays_at_zero(sent)
+@pytest.mark.parametrize(
+    "policy, reason", [("Faulty", "ZeroDivisionError"), ("Hanging", "Stopped")]
+)
+def test_a_policy_that_fails_or_hangs_runs_the_stop_action(lab, policy, reason):
+    own = {"policy.kind": f"faulty:{policy}Pid", "hold.p": 1.0, "hold.d": 0.2}
+    sent, _, tuner = driving(lab, **own)
+    tuner.ends(1, reason)
+    assert stays_at_zero(sent)
 
 
 def test_the_plant_may_start_late_and_repeated_trips_end_the_run_at_rest(lab):

@@ -51,7 +51,11 @@ class RosArguments:
 
     @property
     def node(self) -> str:
-        return f"{self.namespace.rstrip('/')}/{self.name}"
+        return self.full(self.name)
+
+    def full(self, node: str) -> str:
+        """A node's fully qualified name."""
+        return node if node.startswith("/") else f"{self.namespace.rstrip('/')}/{node}"
 
     @property
     def words(self) -> list[str]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +27,11 @@ class Job:
     parameters: Sequence[Parameter]
     policy: Policy | None
     originals: dict[str, float] | None = None  # of a live controller, once they have been read
+    resumed: bool = False
 
     @classmethod
     def load(cls, arguments: RosArguments) -> Job:
-        settings = arguments.load(Settings, check_settings)
+        settings = _settings(arguments, check_settings)
         policy, parameters = what_to_tune(settings)
         if not settings.start_from:
             return cls(settings, arguments, parameters, policy)
@@ -52,7 +53,7 @@ class Job:
         except (KeyError, TypeError, AttributeError) as error:
             raise BadInput(f"the first line of {folder}'s journal is damaged: {error}") from None
         originals = header.get("originals")
-        return cls(settings, arguments, parameters, what_to_tune(settings)[0], originals)
+        return cls(settings, arguments, parameters, what_to_tune(settings)[0], originals, True)
 
     def header(self) -> Record:
         return {
@@ -72,9 +73,14 @@ class Job:
         if not all(Path(path).exists() for path in self.arguments.files):
             return
         old: dict[str, Any] = schema.flatten(self.settings)
-        new = schema.flatten(self.arguments.load(Settings))
+        new = schema.flatten(_settings(self.arguments))
         if changed := sorted(key for key in old | new if old.get(key) != new.get(key)):
             raise BadInput(
                 f"{listing(changed)} changed in {listing(self.arguments.files)} since this run "
                 "began. Add --as-begun to go on with its own settings, or start a new run"
             )
+
+
+def _settings(arguments: RosArguments, check: Callable[[Settings], None] | None = None) -> Settings:
+    settings = arguments.load(Settings, check)
+    return replace(settings, controller=settings.controller and arguments.full(settings.controller))

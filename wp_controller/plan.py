@@ -47,6 +47,7 @@ def _arm(path: Motion, job: Job) -> Iterator[str]:
     yield f"  Then it creeps to the start, and runs the path at {SLOW_RATE:.0%} of that speed."
     yield f"  Validation runs it at {VALIDATION_RATE:.0%}."
     yield f"  After a trip it brakes, and returns along the path at up to {2 * SLOW_RATE:.0%}."
+    yield "  After a stop it holds on the path, and `resume` returns along it in the same way."
     yield f"The result must also run with its gains {job.settings.margin:g} times larger."
     minutes = (passes * path.duration + trials * BETWEEN) / 60
     yield f"The run will last up to about {minutes:.1f} minutes."

@@ -7,7 +7,7 @@ path plus an offset, which is the error that carries the weight, and the arm sta
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -84,9 +84,25 @@ class Course:
         return min(max(float(self.move.progress.knots[-1, 0, 0]), 0.0), self.path.duration)
 
 
-def rest(path: Motion, duration: float, offset: Callable[[Array], Array]) -> Move:
-    """Stay at the starting pose, while the offset follows `offset(blend)`, blend from 0 to 1."""
-    return _move(path, _line([0, duration], [0, 0], [0, 0]), offset)
+def rest(
+    path: Motion, duration: float, offset: Callable[[Array], Array], along: float = 0.0
+) -> Move:
+    """Stay `along` s into the path, while the offset follows `offset(blend)`, blend from 0 to 1."""
+    return _move(path, _line([0, duration], [along, along], [0, 0]), offset)
+
+
+def locate(
+    path: Motion, pose: Array, continuous: Sequence[bool], anywhere: bool
+) -> tuple[float, Array]:
+    """Where on the path an arm takes it up, in s, and how far it is from there, in rad.
+
+    A new run starts at the beginning. One that is resumed may have stopped `anywhere`.
+    """
+    times = np.linspace(0, path.duration * anywhere, 2000)
+    away = pose - path.along(times)[:, 0]
+    away -= np.array(continuous) * math.tau * np.round(away / math.tau)
+    nearest = np.abs(away).max(axis=1).argmin()
+    return float(times[nearest]), away[nearest]
 
 
 def constant(offset: Array) -> Motion:

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from wp_controller.arm.course import locate
 from wp_controller.arm.gains import gain, integral_clamp
 from wp_controller.arm.survey import Survey
 from wp_controller.control.limits import per_joint
-from wp_controller.control.motion import PEAK, waypoints
+from wp_controller.control.motion import PEAK, tour, waypoints
 from wp_controller.errors import Stopped
 from wp_controller.settings import Settings
 from wp_controller.space import Parameter
@@ -25,10 +26,10 @@ def refuse(problems: list[str]) -> None:
         raise Stopped("\n".join(f"Problem: {problem}" for problem in problems))
 
 
-def problems(survey: Survey, settings: Settings | None = None) -> list[str]:
+def problems(survey: Survey, settings: Settings | None = None, resumed: bool = False) -> list[str]:
     found = list(_arm_problems(survey))
     if settings and survey.interface and len(survey.pose) == len(survey.joints) > 0:
-        found += _settings_problems(settings, survey)
+        found += _settings_problems(settings, survey, resumed)
     return found
 
 
@@ -71,7 +72,7 @@ def _arm_problems(survey: Survey) -> Iterator[str]:
     yield from _clamp_problems(survey)
 
 
-def _settings_problems(settings: Settings, survey: Survey) -> Iterator[str]:
+def _settings_problems(settings: Settings, survey: Survey, resumed: bool) -> Iterator[str]:
     if sorted(settings.joints) != sorted(survey.joints):
         yield (
             f"`joints` must be the controller's: {listing(survey.joints)}. "
@@ -82,9 +83,13 @@ def _settings_problems(settings: Settings, survey: Survey) -> Iterator[str]:
         yield from _parameter_problems(parameter, survey)
     poses = waypoints(settings.motion, settings.joints)
     allowed = per_joint(settings.limits.tracking_error, len(settings.joints))
-    for joint, positions, error in zip(settings.joints, poses.T, allowed, strict=True):
-        limits, away = survey.limits(joint), survey.pose[joint] - positions[0]
-        away = math.remainder(away, math.tau) if limits.continuous else away
+    path = tour(settings.motion, settings.joints, closed=True)
+    pose = np.array([survey.pose[joint] for joint in settings.joints])
+    _, distances = locate(path, pose, survey.continuous(settings.joints), resumed)
+    for joint, positions, error, away in zip(
+        settings.joints, poses.T, allowed, distances, strict=True
+    ):
+        limits = survey.limits(joint)
         if abs(away) > settings.limits.start_distance:
             yield (
                 f"{joint} is {abs(away):.3g} from the motion's first pose, {positions[0]:g}. "

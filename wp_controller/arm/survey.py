@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -54,6 +55,9 @@ class Survey:
 
     def limits(self, joint: str) -> JointLimits:
         return (self.urdf or {}).get(joint, UNLIMITED)
+
+    def continuous(self, joints: Sequence[str]) -> list[bool]:
+        return [self.limits(joint).continuous for joint in joints]
 
     def tolerance(self, joint: str) -> float:
         """The tracking error at which the controller abandons a motion."""

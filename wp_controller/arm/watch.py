@@ -59,9 +59,7 @@ class Watch:
         if self.trip and sample.time <= self.tripped_at + LAG_TIME:
             self._speeds.append([reference[1], sample.velocity])
         if self._recording:
-            self._recording.times.append(sample.time)
-            self._recording.errors.append(reference[0] - sample.position)
-            self._recording.shaking.append(self._monitor.shaking)
+            self._recording.add(sample.time, reference[0] - sample.position, self._monitor.shaking)
         self.velocity = self.velocity - math.expm1(-step / SMOOTH_TIME) * (
             sample.velocity - self.velocity
         )

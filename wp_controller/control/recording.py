@@ -17,3 +17,8 @@ class Recording:
     shaking: list[Array] = field(default_factory=list)  # see Monitor.shaking
     trip: Trip | None = None
     actor: Actor | None = None  # it acted on every sample but the last
+
+    def add(self, time: float, error: Array, shaking: Array) -> None:
+        self.times.append(time)
+        self.errors.append(error)
+        self.shaking.append(shaking)

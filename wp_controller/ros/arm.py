@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wp_controller.arm import gains
-from wp_controller.arm.course import SLOW_RATE, Course, blend, constant, rest
+from wp_controller.arm.course import SLOW_RATE, Course, blend, constant, locate, rest
 from wp_controller.arm.watch import sag_along
 from wp_controller.control.motion import PEAK, tour
 from wp_controller.control.recording import Recording
@@ -29,18 +29,20 @@ class Arm:
         self._pilot, self._joints = pilot, pilot.settings.joints
         self._path = tour(pilot.settings.motion, self._joints, closed=True)
         self._home = self._path.knots[0, 0]
+        self._along = 0.0  # s into the path, where the arm was found
         self._original_p = self._p(pilot.originals.values)
 
     @property
     def position(self) -> Array:
         return self._pilot.watch.recent(0.03)[0]
 
-    def make_ready(self, continuous: list[bool]) -> None:
+    def make_ready(self, continuous: list[bool], resumed: bool) -> None:
         """Look again, changing nothing: the start may come long after the checks."""
         pilot = self._pilot
         pilot.start_watching(self._home, continuous)
         pilot.rest(0.1)
-        if np.abs(self.position - self._home).max() > pilot.settings.limits.start_distance:
+        self._along, away = locate(self._path, self.position, continuous, resumed)
+        if np.abs(away).max() > pilot.settings.limits.start_distance:
             raise Stopped("the arm is no longer near the motion's first pose")
         if np.abs(pilot.watch.velocity).max() > pilot.settings.motion.settle_speed:
             raise Stopped("the arm is moving")
@@ -50,12 +52,16 @@ class Arm:
         """Start commanding from where the controller's reference is, and go to the first pose."""
         pilot = self._pilot
         reference = self._find_reference() if sags else self.position
-        first, error = reference - self._home, reference - self.position
+        first, error = reference - self._path.at(self._along)[0], reference - self.position
         duration = max(0.2, PEAK * np.abs(first - error).max() / CREEP)
-        move = rest(self._path, duration, lambda share: first + share * (error - first))
+        move = rest(
+            self._path, duration, lambda share: first + share * (error - first), self._along
+        )
         pilot.follow(Course(self._path, move, constant(error), start=pilot.now))
         pilot.send(move)
         pilot.finish()
+        if self._along:
+            self.come_back()
 
     def rehearse(self) -> None:
         """Go slowly along the path under the original gains, and learn how the arm sags on it."""
@@ -110,7 +116,9 @@ class Arm:
         pilot, old = self._pilot, self._pilot.live
         while (elapsed := pilot.now + RAMP_STEP / 2 - start) < duration:
             share = float(blend(np.array(max(elapsed, 0.0) / duration)))
-            pilot.set(gains.draining(gains.between(old, new, share), drained, 1 - share))
+            pilot.set(
+                gains.draining(gains.between(old, new, share), drained, 1 - share), last=False
+            )
             pilot.wait(lambda: pilot.now >= start + elapsed + RAMP_STEP / 2)
         if drained:
             pilot.set(gains.draining(new, drained))

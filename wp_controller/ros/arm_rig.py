@@ -43,18 +43,17 @@ def feedback_gains(job: Job) -> list[str]:
 def with_originals(job: Job, survey: Survey) -> Job:
     """A run starts from the live values, whatever the file says, unless it has `start_from`."""
     originals = survey.gains | {p.name: survey.parameters[p.name] for p in job.parameters}
-    if job.originals is not None:
+    if job.resumed and job.originals:
         if changed := [
             name for name, value in originals.items() if job.originals.get(name) != value
         ]:
             raise Stopped(f"{changed[0]} has changed since this run began. Start a new run")
         return job
-    settings = replace(job.settings, controller=survey.controller)
     parameters = [
         p if job.settings.start_from else replace(p, start=originals[p.name])
         for p in job.parameters
     ]
-    return replace(job, settings=settings, parameters=parameters, originals=originals)
+    return replace(job, parameters=parameters, originals=originals)
 
 
 class ArmRig(Rig):
@@ -64,6 +63,7 @@ class ArmRig(Rig):
         assert job.originals
         self._station, self._folder, self._survey, self._lock = station, folder, survey, lock
         self._settings = settings = job.settings
+        self._resumed = job.resumed
         self._originals = Originals(
             survey.controller,
             station.node.resolve_topic_name("joint_states"),
@@ -98,16 +98,16 @@ class ArmRig(Rig):
             station.wait_for_start()
             station.wait(lambda: pilot.states.age < 0.1, originals.joint_states)
             station.checks.append(pilot.states.check)
-            continuous = [self._survey.limits(joint).continuous for joint in originals.joints]
-            self._arm.make_ready(continuous)
+            self._arm.make_ready(self._survey.continuous(originals.joints), self._resumed)
             ledger = Ledger(originals.controller)
             ledger.write(self._folder, originals.values)
-            with guardian.guarding(pilot.rescue):
-                say("Going through the motion slowly")
-                self._arm.take_over(sags=self._survey.interface == "effort")
-                self._arm.rehearse()
-                ledger.write(self._folder, originals.values, pilot.course.sag.at(0)[0].tolist())
-                yield
+            with guardian.guarding(pilot.rescue, station.check):
+                try:
+                    self._prepare(ledger)
+                    yield
+                finally:
+                    if guardian.has_acted():  # its hold stands: our course is out of date
+                        pilot.rescue.situation = None
 
     def run(self, trial: Trial, validating: bool = False) -> Episode:
         pilot, arm = self._pilot, self._arm
@@ -125,6 +125,8 @@ class ArmRig(Rig):
             if not timely:
                 return Episode("invalid", reason=f"the trajectory may have come late, and {trip}")
             return Episode("tripped", strain=strain, blamed=trip.joint, reason=str(trip))
+        if not pilot.timely:
+            return Episode("invalid", reason="the trajectory may have come late")
         if costs := self._costs:
             deadline = pilot.now + self._settings.limits.stale_after
             pilot.wait(lambda: costs.latest >= recording.times[-1] or pilot.now > deadline)
@@ -132,6 +134,13 @@ class ArmRig(Rig):
 
     def finish(self, values: dict[str, float]) -> None:
         self._arm.change(self._originals.values)
+
+    def _prepare(self, ledger: Ledger) -> None:
+        say("Going through the motion slowly")
+        self._arm.take_over(sags=self._survey.interface == "effort")
+        self._arm.rehearse()
+        sag = self._pilot.course.sag.at(0)[0].tolist()
+        ledger.write(self._folder, self._originals.values, sag)
 
     def _pause(self) -> None:
         self._arm.change(self._originals.values)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
+import os
 import time
-import uuid
 
-from std_msgs.msg import String
+from std_msgs.msg import Float64MultiArray
 
 from wp_controller.ros.process import Process
 
@@ -13,24 +14,31 @@ PERIOD = 0.15  # s
 
 
 class Claim:
-    """A tuner that holds a controller says so several times a second.
+    """A tuner says several times a second how long it has held a controller. The oldest wins.
 
     The ROS graph would not do: it shows a killed node for another 20 s.
     """
 
     def __init__(self, process: Process, controller: str) -> None:
         self._node, self._topic = process.node, f"{controller}/_tuner"
-        self._own, self._heard = String(data=uuid.uuid4().hex), -1.0
-        self._node.create_subscription(String, self._topic, self._take, 10)
+        self._id = float(int.from_bytes(os.urandom(6), "big"))
+        self._staked, self._outranked = math.inf, -math.inf
+        self._node.create_subscription(Float64MultiArray, self._topic, self._take, 10)
 
     @property
     def contested(self) -> bool:
-        return time.monotonic() - self._heard < 4 * PERIOD
+        return time.monotonic() - self._outranked < 4 * PERIOD
 
     def stake(self) -> None:
-        publisher = self._node.create_publisher(String, self._topic, 10)
-        self._node.create_timer(PERIOD, lambda: publisher.publish(self._own))
+        self._staked = time.monotonic()
+        publisher = self._node.create_publisher(Float64MultiArray, self._topic, 10)
 
-    def _take(self, message: String) -> None:
-        if message.data != self._own.data:
-            self._heard = time.monotonic()
+        def announce() -> None:
+            publisher.publish(Float64MultiArray(data=[self._id, time.monotonic() - self._staked]))
+
+        self._node.create_timer(PERIOD, announce)
+
+    def _take(self, message: Float64MultiArray) -> None:
+        who, held = message.data
+        if who != self._id and held + PERIOD > time.monotonic() - self._staked:
+            self._outranked = time.monotonic()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import array
-import re
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -12,6 +12,8 @@ from builtin_interfaces.msg import Duration
 from rcl_interfaces.msg import Parameter, ParameterType, ParameterValue
 from rcl_interfaces.srv import GetParameters, ListParameters, SetParametersAtomically
 from rclpy.client import Client
+from rclpy.duration import Duration as Span
+from rclpy.qos import QoSProfile
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from wp_controller.arm.gains import Values
@@ -19,13 +21,16 @@ from wp_controller.control.motion import Motion
 from wp_controller.errors import Stopped
 from wp_controller.ros.process import Process
 
-PATIENCE = 5.0  # s
-NAME = re.compile(r"(?:(?P<node>[^:]+):)?(?P<name>.+?)(?:\[(?P<index>\d+)\])?")
+PATIENCE = 30.0  # s: after a lost packet, Fast DDS may hold replies back for 3 s, or again
+RECEIPT = 0.03  # s
+SENDS = 4  # tries to get a trajectory through
 SERVICES = {
     GetParameters: "get_parameters",
     ListParameters: "list_parameters",
     SetParametersAtomically: "set_parameters_atomically",
 }
+# With a full history Fast DDS asks for an acknowledgement at once, and so repairs a loss at once.
+DEPTHS = {SetParametersAtomically: 1}
 FIELDS = {
     ParameterType.PARAMETER_BOOL: "bool_value",
     ParameterType.PARAMETER_DOUBLE: "double_value",
@@ -57,7 +62,9 @@ class Controller:
         }
         for other in self.prefixes:
             for kind, service in SERVICES.items():
-                self._clients[other, kind] = process.node.create_client(kind, f"{other}/{service}")
+                self._clients[other, kind] = process.node.create_client(
+                    kind, f"{other}/{service}", qos_profile=QoSProfile(depth=DEPTHS.get(kind, 10))
+                )
         self._publisher = process.node.create_publisher(
             JointTrajectory, f"{node}/joint_trajectory", 1
         )
@@ -109,8 +116,15 @@ class Controller:
             if not result.successful:
                 raise Stopped(f"{node} refused new values: {result.reason}")
 
-    def send(self, trajectory: JointTrajectory) -> None:
+    def send(self, trajectory: JointTrajectory) -> bool:
+        """False if a reliable subscriber has not acknowledged it promptly."""
         self._publisher.publish(trajectory)
+        deadline = time.monotonic() + RECEIPT
+        while not self._publisher.wait_for_all_acked(Span()):
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.0005)
+        return True
 
     @staticmethod
     def trajectory(joints: Sequence[str], motion: Motion) -> JointTrajectory:

@@ -62,12 +62,13 @@ class DirectRig(Rig):
             station.wait(lambda: self._settings.lockstep or self._states.age < 0.1, "joint states")
             self._states.strict = True
             station.checks.append(self._check_states)
-            with guardian.guarding(stop):
+            with guardian.guarding(stop, station.check):
                 try:
                     yield
                 finally:
-                    with self._lock:
-                        self._driving = False
+                    self._driving = False
+                    if self._lock.acquire(timeout=0.1):  # the last command goes first, if it can
+                        self._lock.release()
 
     def run(self, trial: Trial, validating: bool = False) -> Episode:
         if not self._station.started:
@@ -128,7 +129,8 @@ class DirectRig(Rig):
         self._pump.check()
         sample, self._unanswered, was_idle = self._unanswered, None, runner.idle
         self._message.data = array.array("d", runner.step(sample).tobytes())
-        self._publisher.publish(self._message)
+        if self._driving:
+            self._publisher.publish(self._message)
         if lockstep:
             self._states.expect()
         if runner.idle and not was_idle:

@@ -46,7 +46,7 @@ class ExternalRig(Rig):
             station.wait(lambda: guardian.ready, "the guardian to reach the plant")
             station.wait_for_start()
             station.checks.append(self._check_plant)
-            with guardian.guarding(self._keep):
+            with guardian.guarding(self._keep, station.check):
                 yield
 
     def run(self, trial: Trial, validating: bool = False) -> Episode:

@@ -18,6 +18,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from wp_controller.errors import Stopped
+from wp_controller.progress import say
 from wp_controller.ros.last_resort import LastResort
 from wp_controller.ros.process import Process, ros_process
 
@@ -51,6 +52,7 @@ class Guardian:
         self._sending = threading.Lock()
         self._beaten: float | None = None  # when the last heartbeat that it answered was sent
         self._fault = ""
+        self._vitals: Callable[[], None] | None = None
         self._send("make", (make, patience))
         self._heart = threading.Thread(target=self._beat, daemon=True)
         self._heart.start()
@@ -61,17 +63,27 @@ class Guardian:
         return self._beaten is not None
 
     def check(self) -> None:
-        if self._beaten and time.monotonic() - self._beaten > SILENCE:
+        if self._silent:
             self._fault = self._fault or "the tuner or its guardian froze"
         if self._fault:
             raise Stopped(self._fault)
+
+    def has_acted(self) -> bool:
+        """Whether it took over while the tuner was frozen."""
+        with suppress(subprocess.TimeoutExpired):
+            return self._silent and self._child.wait(1.0) == 0
+        return False
 
     def tell(self, situation: object) -> None:
         self._send("situation", situation)
 
     @contextmanager
-    def guarding(self, own: LastResort) -> Iterator[None]:
-        """On every way out, carry out `own`. If that fails, the guardian keeps trying."""
+    def guarding(self, own: LastResort, vitals: Callable[[], None]) -> Iterator[None]:
+        """On every way out, carry out `own`. If that fails, the guardian keeps trying.
+
+        There is no heartbeat while `vitals` raises, in case the main thread is too stuck to react.
+        """
+        self._vitals = vitals
         self._send("armed", True)
         cause = "the run ended"
         try:
@@ -80,7 +92,12 @@ class Guardian:
             cause = str(error)
             raise
         finally:
-            if not own.carry_out(OWN_PATIENCE):
+            self._vitals = None
+            slow = threading.Timer(1.0, say, ["Waiting for the plant to confirm that it is safe"])
+            slow.start()
+            safe = own.carry_out(OWN_PATIENCE)
+            slow.cancel()
+            if not safe:
                 raise Stopped(
                     f"{cause}, and the plant has not confirmed that it is safe. "
                     f"The guardian keeps trying for stop.patience; see {self._log}"
@@ -94,14 +111,28 @@ class Guardian:
         with suppress(subprocess.TimeoutExpired):
             self._child.wait(2.0)
 
+    @property
+    def _silent(self) -> bool:
+        return self._beaten is not None and time.monotonic() - self._beaten > SILENCE
+
     def _send(self, kind: str, content: object) -> None:
         with self._sending, suppress(OSError):  # the heartbeat reports a broken pipe
             self._pipe.send((kind, content))
+
+    def _is_well(self) -> bool:
+        with suppress(Exception):
+            if vitals := self._vitals:
+                vitals()
+            return True
+        return False
 
     def _beat(self) -> None:
         try:
             while True:
                 self.check()
+                if not self._is_well():
+                    time.sleep(BEAT / 10)
+                    continue
                 sent = time.monotonic()
                 self._send("beat", None)
                 while not self._pipe.poll(BEAT):

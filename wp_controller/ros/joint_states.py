@@ -33,7 +33,7 @@ class JointStates:
         self._rows = np.full((3, len(joints)), np.nan)
         self._owed = set(range(len(joints)))
         self._first = (0.0, 0.0)
-        self.strict = False  # until it is set, a jump in time is just a plant starting anew
+        self.strict = False  # raise Stopped for an impossible sample, rather than begin anew
         self.has_velocity = self.has_effort = False
         self._turns: Array = np.zeros(len(joints))  # rad, added to the positions
         self.sample: Sample | None = None
@@ -75,17 +75,20 @@ class JointStates:
             )
 
     def take(self, message: JointState) -> Sample | None:
-        """The sample that this message completes, if any. Raises Stopped for an impossible one."""
-        stamp = (message.header.stamp.sec * 10**9 + message.header.stamp.nanosec) / 1e9
-        if not self._merge(message):
+        """The sample that this message completes, if any."""
+        try:
+            return self._take(message) if self._merge(message) else None
+        except Stopped:
+            if self.strict:
+                raise
+            self.sample, self.arrived = None, -math.inf
             return None
+
+    def _take(self, message: JointState) -> Sample | None:
+        stamp = (message.header.stamp.sec * 10**9 + message.header.stamp.nanosec) / 1e9
         last = self.sample
         if last and abs(stamp - last.time) > self._stale_after:
-            if self.strict:
-                raise Stopped(
-                    f"the stamps of the joint states jumped by {stamp - last.time:+.3g} s"
-                )
-            last = None
+            raise Stopped(f"the stamps of the joint states jumped by {stamp - last.time:+.3g} s")
         if last and stamp <= last.time:
             return None
         if last is None:

@@ -21,7 +21,7 @@ def init(
 ) -> str:
     """The text of settings for the controller `name`."""
     with helper_process(arguments) as process:
-        found = _survey(process, name)
+        found = _survey(process, arguments.full(name))
     findings.refuse(findings.problems(found))
     return draft(found, amplitude, joints, integral)
 

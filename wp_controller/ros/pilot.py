@@ -18,7 +18,7 @@ from wp_controller.arm.watch import Watch
 from wp_controller.control.limits import Trip
 from wp_controller.control.recording import Recording
 from wp_controller.errors import Stopped
-from wp_controller.ros.controller import Unanswered
+from wp_controller.ros.controller import PATIENCE, SENDS, Unanswered
 from wp_controller.ros.joint_states import JointStates
 from wp_controller.ros.rescue import Originals, Rescue
 from wp_controller.ros.station import Station
@@ -27,7 +27,8 @@ from wp_controller.trial import Array
 
 POLL = 0.25  # s between looks at the live gains
 GLANCE = 0.012  # s that a trip waits for one
-TIMELY = 0.1  # s: a move whose start is known no better than this is not blamed for a trip
+BRIEF = 0.04  # s that a ramp waits for a reply
+TIMELY = 0.1  # s: a move whose start is known no better than this is not scored
 LOST_SPEED = 0.35  # an arm that loses this share of its speed in all joints was stopped
 
 
@@ -49,7 +50,7 @@ class Pilot:
         self.rescue.on_brake = self.follow
         self.on_course: Callable[[Course], None] = lambda course: None
         self.live = dict(originals.values)  # what the controller should have now
-        self._unsure = self.live  # what it had before a change that is still under way
+        self._unconfirmed = [self.live]  # what it may have, since its last reply to a change
         self.slack = np.full(len(settings.joints), np.inf)  # rad by which friction may hold it back
         self._controller = self.rescue.controller
         self._lock = threading.Lock()  # between the pump's thread and ours
@@ -103,14 +104,18 @@ class Pilot:
         self.follow(replace(self.course, **changes))
 
     def send(self, move: Move, record: bool = False) -> None:
-        self._check()
+        """Moves start gently from rest, so one that may have been lost is simply started again."""
         message = self._controller.trajectory(self.settings.joints, move.command)
-        pace = self.states.pace
-        self.follow(self.course.after(move, self._next_cycle(), time.monotonic(), pace), record)
-        self._began = self.now, np.inf
-        self._controller.send(message)
-        self._controller.read([*self.live][:1], check=self._check)  # for its round trip
-        self._began = self._began[0], self._next_cycle() + self.states.period / 2
+        for _ in range(SENDS):
+            self._check()
+            course = self.course.after(move, self._next_cycle(), time.monotonic(), self.states.pace)
+            self.follow(course, record)
+            self._began = self.now, np.inf
+            if self._controller.send(message):
+                break
+        with suppress(Unanswered):
+            self._controller.read([*self.live][:1], TIMELY, self._check)  # for its round trip
+            self._began = self._began[0], self._next_cycle() + self.states.period / 2
 
     def finish(self) -> None:
         """Wait for the end of the move, and for rest."""
@@ -120,20 +125,25 @@ class Pilot:
 
     def recording(self) -> Recording:
         with self._lock:
-            return self.watch.recording(*self._began)
+            return self.watch.recording(
+                self._began[0], min(self._began[1], self._began[0] + TIMELY)
+            )
 
-    def set(self, values: gains.Values) -> None:
-        self.verify()
-        changes = {name: value for name, value in values.items() if value != self.live[name]}
-        self._unsure, self.live = self.live, self.live | changes
-        self._controller.write(changes, check=self._check)
-        self._unsure = self.live
+    def set(self, values: gains.Values, last: bool = True) -> None:
+        """Only the `last` step of a ramp waits long for a reply: the ramp has to keep its pace."""
+        self._glance(BRIEF)
+        self.live = self.live | values
+        self._unconfirmed.append(self.live)
+        changed = {n: v for n, v in values.items() if any(v != old[n] for old in self._unconfirmed)}
+        with suppress(*[] if last else [Unanswered]):
+            self._controller.write(changed, PATIENCE if last else BRIEF, self._check)
+            self._unconfirmed = [self.live]
 
     def wait(self, until: Callable[[], object]) -> None:
         def watched() -> object:
             self._check()
             if time.monotonic() - self._polled > POLL:
-                self.verify()
+                self._glance(POLL)
             return until()
 
         self._station.wait(watched)
@@ -147,10 +157,11 @@ class Pilot:
         watch, found = self.watch, None
         with suppress(Unanswered):
             found = self._controller.read(self.live, GLANCE)
-        self.rescue.act(patience=2.0)
-        if found and found != self._unsure:
+        self.rescue.act(PATIENCE)
+        if found:
             self._compare(found)
-        self.live = self._unsure = dict(self.originals.values)
+        self.live = dict(self.originals.values)
+        self._unconfirmed = [self.live]
         self._station.wait(lambda: self.now >= self.course.end + 0.1)
         stood = watch.still_since < watch.tripped_at + 0.1 and watch.unfollowed().max() > 0.005
         if watch.lost_speed() > LOST_SPEED or stood:
@@ -185,14 +196,18 @@ class Pilot:
         if self.now > deadline:
             raise Stopped("the arm does not come to rest")
 
-    def verify(self) -> None:
+    def verify(self, timeout: float = PATIENCE) -> None:
         """Stop the run unless the controller has the gains that we gave it."""
         self._polled = time.monotonic()
-        self._compare(self._controller.read(self.live, check=self._check))
+        self._compare(self._controller.read(self.live, timeout, self._check))
+
+    def _glance(self, timeout: float) -> None:
+        with suppress(Unanswered):
+            self.verify(timeout)
 
     def _compare(self, found: gains.Values) -> None:
         for name, value in found.items():
-            if value != self.live[name]:
+            if all(value != sent[name] for sent in self._unconfirmed):
                 raise Stopped(
                     f"{name} is {value:g}, not {self.live[name]:g}: "
                     "someone else changed it, or the controller has restarted"

@@ -22,7 +22,7 @@ from wp_controller.arguments import RosArguments
 from wp_controller.errors import BadInput
 
 PARENT = "WP_CONTROLLER_PARENT"  # if set, the death of the parent process counts as SIGTERM
-RETRY = 0.5  # s after which a service call is sent again
+RETRY = 0.15  # s after which a service call is sent again
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 

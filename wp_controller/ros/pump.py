@@ -58,13 +58,13 @@ class Pump:
     def running(self) -> Iterator[None]:
         """Turn in a thread of its own."""
         self._running = True
-        thread = threading.Thread(target=self._run)
+        thread = threading.Thread(target=self._run, daemon=True)
         thread.start()
         try:
             yield
         finally:
             self._running = False
-            thread.join()
+            thread.join(2.0)  # a policy may hang
             for subscription, _ in self._subscriptions:
                 self._process.node.destroy_subscription(subscription)
 

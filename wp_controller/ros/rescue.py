@@ -16,7 +16,7 @@ from wp_controller.arm import gains
 from wp_controller.arm.course import Course
 from wp_controller.arm.ledger import Ledger
 from wp_controller.errors import Stopped
-from wp_controller.ros.controller import Controller, Unanswered
+from wp_controller.ros.controller import SENDS, Controller, Unanswered
 from wp_controller.ros.joint_states import JointStates
 from wp_controller.ros.last_resort import LastResort
 from wp_controller.ros.process import Process
@@ -77,15 +77,20 @@ class Rescue(LastResort):
         late = time.monotonic() - began > 3 * FRESH
         if late:
             self._process.spin_until(lambda: self._states.age < FRESH, 3 * FRESH)
-        self._brake(restored=True, blind=not late and not originals.sim_time)
+        for _ in range(SENDS):
+            if self._brake(restored=True, blind=not late and not originals.sim_time):
+                break
         self._process.spin_until(lambda: not originals.drained, DRAIN_TIME)
         self.controller.write(originals.values, patience)
 
-    def _brake(self, restored: bool, blind: bool) -> None:
-        """With no joint states, go by our own clock if `blind`; else let the move run out."""
+    def _brake(self, restored: bool, blind: bool) -> bool:
+        """With no joint states, go by our own clock if `blind`; else let the move run out.
+
+        False if the hold may have been lost on its way.
+        """
         course, sample = self.situation, self._states.sample
         if course is None:
-            return
+            return True
         if sample and self._states.age < FRESH:
             now = sample.time + self._states.age * course.pace
             position = sample.position + sample.velocity * (now - sample.time)
@@ -93,15 +98,17 @@ class Rescue(LastResort):
             now = course.start + (time.monotonic() - course.sent) * course.pace
             position = course.path.at(float(course.move.progress.at(now - course.start)[0, 0]))[0]
         else:
-            return
+            return True
         reference = course.move.command.at(now - course.start)[0]
         position = position + math.tau * np.round((reference - position) / math.tau)
         anchored = restored and (course.altered or self.stalled)
         move = course.braking(now, position if anchored else None, self.stalled)
-        self.controller.send(self.controller.trajectory(self._originals.joints, move.command))
         course = course.after(move, now, time.monotonic(), course.pace)
         self.situation = replace(course, altered=course.altered and not restored)
         self.on_brake(self.situation)
+        return self.controller.send(
+            self.controller.trajectory(self._originals.joints, move.command)
+        )
 
 
 class GuardianRescue(Rescue):
@@ -120,5 +127,4 @@ class GuardianRescue(Rescue):
         return super().carry_out(patience)
 
     def _take(self, message: JointState) -> None:
-        with suppress(Stopped):
-            self._samples += self._states.take(message) is not None
+        self._samples += self._states.take(message) is not None

@@ -27,7 +27,7 @@ class Station:
         self.started = start  # false again when a pause has been asked for
         self._stop = False
         self._state, self._level = "starting", DiagnosticStatus.OK
-        self.facts: dict[str, object] = {}  # of the last trial
+        self._facts: dict[str, object] = {}  # of the last trial
         node = self.node
         self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._cost = node.create_publisher(Float64, "~/cost", 100)
@@ -81,7 +81,7 @@ class Station:
         cost = math.nan if record["cost"] is None else float(record["cost"])
         self._cost.publish(Float64(data=cost))
         self._values.publish(Float64MultiArray(data=[*map(float, record["values"].values())]))
-        self.facts = {
+        self._facts = {
             "trial": session.counts.total(),
             "trials": session.settings.trials,
             "phase": record["phase"],
@@ -91,7 +91,7 @@ class Station:
 
     def _publish_status(self) -> None:
         name = self.node.get_fully_qualified_name()
-        values = [KeyValue(key=key, value=str(value)) for key, value in self.facts.items()]
+        values = [KeyValue(key=key, value=str(value)) for key, value in self._facts.items()]
         status = DiagnosticStatus(level=self._level, name=name, message=self._state, values=values)
         message = DiagnosticArray(status=[status])
         message.header.stamp = self.node.get_clock().now().to_msg()

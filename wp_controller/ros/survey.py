@@ -14,6 +14,7 @@ from wp_controller.arm.ledger import Ledger
 from wp_controller.arm.survey import Survey
 from wp_controller.control.sample import Sample
 from wp_controller.errors import Stopped
+from wp_controller.progress import say
 from wp_controller.ros.claim import Claim
 from wp_controller.ros.controller import Controller
 from wp_controller.ros.joint_states import JointStates
@@ -27,12 +28,8 @@ LISTEN = 0.6  # s
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
-def full_name(process: Process, name: str) -> str:
-    return name if name.startswith("/") else f"{process.node.get_namespace().rstrip('/')}/{name}"
-
-
 def reach(process: Process, name: str, values: Iterable[str] = ()) -> Controller:
-    controller = Controller(process, full_name(process, name), values)
+    controller = Controller(process, name, values)
     if not process.spin_until(lambda: not controller.missing() or process.signalled, DISCOVERY):
         pairs = process.node.get_node_names_and_namespaces()
         nodes = {f"{space.rstrip('/')}/{node}" for node, space in pairs if node[0] != "_"}
@@ -46,6 +43,7 @@ def reach(process: Process, name: str, values: Iterable[str] = ()) -> Controller
 
 
 def survey(process: Process, controller: Controller, claim: Claim) -> Survey:
+    say(f"# Looking at {controller.node}, joint_states and robot_description")
     descriptions: list[String] = []
     node = process.node
     subscription = node.create_subscription(

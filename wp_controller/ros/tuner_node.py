@@ -20,7 +20,7 @@ from wp_controller.ros.direct_rig import DirectRig
 from wp_controller.ros.external_rig import ExternalRig
 from wp_controller.ros.process import ros_process
 from wp_controller.ros.station import Station
-from wp_controller.ros.survey import full_name, survey
+from wp_controller.ros.survey import survey
 from wp_controller.run import conduct
 
 SWITCH_INTERVAL = 0.0005  # s: by default a busy thread keeps the control cycle waiting for 5 ms
@@ -41,7 +41,7 @@ def run(job: Job, open_journal: Callable[[Job], Journal], start: bool) -> None:
 def _run(station: Station, job: Job, open_journal: Callable[[Job], Journal]) -> None:
     rig: Rig
     if job.settings.rig == "ros2_control":
-        lock = Ledger(full_name(station.process, job.settings.controller)).lock()
+        lock = Ledger(job.settings.controller).lock()
         found = _claim_arm(station, job)
         job = with_originals(job, found)
         journal = open_journal(job)
@@ -55,19 +55,19 @@ def _run(station: Station, job: Job, open_journal: Callable[[Job], Journal]) -> 
 
 
 def _claim_arm(station: Station, job: Job) -> Survey:
-    process, name = station.process, full_name(station.process, job.settings.controller)
+    process, name = station.process, job.settings.controller
     controller = Controller(process, name, [p.name for p in job.parameters])
     claim = Claim(process, name)
     station.wait(
         lambda: not controller.missing(), f"the parameters of {', '.join(controller.prefixes)}"
     )
     found = survey(process, controller, claim)
-    findings.refuse(findings.problems(found, job.settings))
+    findings.refuse(findings.problems(found, job.settings, job.resumed))
     claim.stake()
 
     def alone() -> None:
-        """Discovery can be slow, so go on listening until the first trial has run."""
-        if claim.contested and not station.facts:
+        """Discovery can be slow, so go on listening."""
+        if claim.contested:
             raise Stopped(f"another tuner is using {name}")
 
     station.checks.append(alone)

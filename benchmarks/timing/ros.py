@@ -1,0 +1,97 @@
+"""Timings through real ROS 2 processes."""
+
+import json
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+from arm_bench import SOFT, ArmBench
+from lab import until
+from rcl_interfaces.msg import ParameterEvent
+from sensor_msgs.msg import JointState
+from trajectory_msgs.msg import JointTrajectory
+
+from benchmarks.timing.nodes import JOINTS
+
+DEMO = Path(__file__).parents[2] / "config" / "pendulum.yaml"
+NODES = ("-m", "benchmarks.timing.nodes")
+GAINS = {
+    f"{joint}.{gain}": {"start": start, "lower": start / 2, "upper": start * 2}
+    for joint in JOINTS
+    for gain, start in (("p", 200.0), ("i", 100.0), ("d", 25.0))
+}
+SEVEN_JOINTS = {
+    "rig": "direct",
+    "method": "fitted_perturbation",
+    "trials": 1000,
+    "stop_early": False,
+    "joints": JOINTS,
+    "parameters": {"names": list(GAINS), **GAINS},
+    "motion": {"waypoints": {joint: [0.0, 0.2, 0.0] for joint in JOINTS}},
+    "limits": {"effort": 100.0, "stale_after": 2.0},
+    "stop": {"action": "zero", "patience": 0.0},
+}
+
+
+def latencies(lab, start_controller, period=0.001, seconds=12):
+    controller = start_controller(lab)
+    plant = lab.python(*NODES, "plant", period, seconds)
+    plant.ends(0)
+    assert controller.poll() is None, controller.output
+    return np.array(json.loads(plant.output.splitlines()[-1]))
+
+
+def cycle_of_echo(lab):
+    return latencies(lab, lambda lab: lab.python(*NODES, "echo", 0))
+
+
+def cycle_of_tuner(lab):
+    found = latencies(lab, lambda lab: lab.run(SEVEN_JOINTS))
+    assert len(lab.trials()) >= 3
+    return found
+
+
+def rate_of_ping_pong(lab):
+    """Round trips a second."""
+    return 1 / latencies(lab, lambda lab: lab.python(*NODES, "echo", 1), 0, 5).mean()
+
+
+def rate_of_lockstep(lab):
+    """Ticks a second over the demo's trials, with learning and journalling."""
+    lab.pendulum(DEMO)
+    lab.run(DEMO).ends(0)
+    seconds = lab.trials()[-1]["time"] - lab.trials()[0]["time"] + lab.trials()[0]["seconds"]
+    stamps = lab.collect(JointState, "joint_states", lambda message: message.header.stamp)
+    return until(lambda: stamps)[0].sec * 100 / seconds
+
+
+def reaction(lab, cause):
+    """Seconds from `cause` until the original gains are set, and until the hold is sent."""
+    arm = ArmBench(lab, **{"sim.speed": 1.0})
+    events = lab.collect(ParameterEvent, "/parameter_events", lambda m: (time.monotonic(), m))
+    holds = lab.collect(
+        JointTrajectory, "arm_controller/joint_trajectory", lambda _: time.monotonic()
+    )
+    states = lab.collect(JointState, "joint_states")
+    publisher = lab.node.create_publisher(JointState, "joint_states", 10)
+    tuner = arm.mid_motion(share=0.1)
+    began = time.monotonic()
+    if cause == "trip":
+        state = states[-1]
+        state.effort[0] = 100.0
+        stamp = state.header.stamp
+        stamp.sec, stamp.nanosec = divmod(stamp.sec * 10**9 + stamp.nanosec + 14_000_000, 10**9)
+        publisher.publish(state)
+    else:
+        tuner.kill_group(signal.Signals[cause])
+
+    def restored():
+        for at, event in events:
+            values = {p.name: p.value.double_value for p in event.changed_parameters}
+            if at > began and SOFT.items() <= values.items():
+                return at
+        return None
+
+    held = until(lambda: next((at for at in holds if at > began), None))
+    return max(until(restored), held) - began

@@ -1,0 +1,135 @@
+"""Motions, limits, costs and the runner, without ROS."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from wp_controller import Parameter, Trial
+from wp_controller.arm.course import Course, constant, rest
+from wp_controller.control.limits import Monitor
+from wp_controller.control.motion import PEAK, Motion, tour
+from wp_controller.control.runner import Runner
+from wp_controller.control.running_cost import RunningCost
+from wp_controller.control.sample import Sample
+from wp_controller.errors import Stopped
+from wp_controller.policies import joint_layout, make_policy
+from wp_controller.settings import LimitSettings, MotionSettings, Settings
+from wp_controller.sim.pendulum import Pendulum, PendulumSettings
+
+PATH = tour(MotionSettings({"a": (0.0, 0.5, -0.2), "b": (1.0, 0.8, 1.3)}), ["a", "b"], closed=True)
+
+
+def test_a_motion_meets_its_knots_and_its_own_derivatives():
+    rng = np.random.default_rng(0)
+    times, knots = np.r_[0, np.cumsum(rng.uniform(0.3, 2, 4))], rng.normal(size=(5, 3, 2))
+    motion = Motion(times, knots)
+    assert motion.along(times) == pytest.approx(knots)
+    for time in rng.uniform(0, times[-1], 20):
+        slope = (motion.at(time + 1e-6) - motion.at(time - 1e-6)) / 2e-6
+        assert slope[:2] == pytest.approx(motion.at(time)[1:], abs=1e-4)
+        assert motion.along(np.array([time]))[0] == pytest.approx(motion.at(time))
+    assert np.abs(PATH.along(np.linspace(0, 3.6, 3601))[:, 1]).max() == pytest.approx(PEAK * 0.7)
+
+
+def test_braking_and_returning_keep_to_the_path_and_never_step():
+    offset, points = np.array([0.03, -0.02]), PATH.along(np.linspace(0, 3.6, 4000))[:, 0]
+    course = Course(PATH, rest(PATH, 1.0, lambda _: offset), constant(offset))
+    course = replace(course, move=course.passing(1.0))
+    for time in np.random.default_rng(0).uniform(0, 4, 15):
+        braking = replace(course, move=course.braking(time))
+        assert braking.move.command.at(0)[:2] == pytest.approx(
+            course.move.command.at(time)[:2], abs=2e-3
+        )
+        back = braking.returning().command
+        assert back.at(0)[0] == pytest.approx(braking.move.command.at(9)[0])
+        assert back.at(99)[0] == pytest.approx(points[0] + offset)
+        for command in (braking.move.command, back):
+            assert not command.knots[-1, 1].any()
+            visited = command.along(np.linspace(0, command.duration, 50))[:, 0] - offset
+            assert np.linalg.norm(visited[:, None] - points, axis=2).min(axis=1).max() < 2e-3
+
+
+def watch(rate, position=0.0, velocity=0.0, effort=0.0, **limits):
+    """The first trip in a second of signals that are numbers, or functions of time."""
+    monitor = Monitor(LimitSettings(**{"effort": (10.0,)} | limits), ["a"])
+    for time in np.arange(0, 1, 1 / rate):
+        row = [np.array([x(time) if callable(x) else x]) for x in (position, velocity, effort)]
+        if trip := monitor.check(Sample(time, *row), np.zeros((3, 1))):
+            return trip.limit
+    return None
+
+
+def wave(size, hertz):
+    return lambda time: size * np.sin(2 * np.pi * hertz * time)
+
+
+@pytest.mark.parametrize("rate", [100, 250, 1000])
+def test_each_limit_means_the_same_at_any_rate(rate):
+    assert watch(rate, 0.19, wave(1, 1), wave(9, 1)) is None
+    assert watch(rate, 0.21) == "tracking_error"
+    assert watch(rate, 0.1, upper=(0.05,)) == "upper"
+    assert watch(rate, -0.1, lower=(-0.05,)) == "lower"
+    assert watch(rate, effort=-10.1) == "effort"
+    assert [watch(rate, velocity=wave(size, 20)) for size in (0.1, 0.25)] == [None, "shake"]
+    assert [watch(rate, effort=wave(size, 20)) for size in (1.5, 4)] == [None, "chatter"]
+
+
+def mean_cost(readings, times):
+    costs = RunningCost(())
+    for reading in readings:
+        costs.add(reading)
+    found = costs.during(times)
+    return found and found[""]["cost 1"][1:].mean()
+
+
+def test_running_costs_belong_to_the_span_that_holds_them_however_they_arrive():
+    rng, times = np.random.default_rng(0), np.arange(100, 201) / 100
+    readings = [[k / 100, 2.0 if 100 < k <= 200 else 50.0] for k in range(300)]
+    assert mean_cost(readings, times) == pytest.approx(2)
+    kept = [r for r in readings * 2 if rng.random() > 0.3] + [[], [1.5], [np.nan, 1], [1.5, 9, 9]]
+    wild = [[t, c * (1000 if rng.random() < 0.05 else 1)] for t, c in readings]
+    for messy in (readings[:1] + [kept[k] for k in rng.permutation(len(kept))], wild):
+        assert mean_cost(messy, times) == pytest.approx(2)
+    assert mean_cost(readings[:150], times) is None
+    assert mean_cost([*readings[:150], [1.5, np.nan], *readings[151:]], times) is None
+
+
+def drive(values, **limits):
+    """The angles and commands of one trial that starts, loaded, at 1 rad."""
+    hold = {"pivot.p": 10.0, "pivot.i": 30.0, "pivot.d": 1.0}
+    settings = Settings(
+        joints=("pivot",),
+        parameters=tuple(Parameter(name, value, 0, 1000) for name, value in hold.items()),
+        motion=MotionSettings({"pivot": (1.0, 1.4)}, settle_speed=0.03),
+        limits=LimitSettings(
+            effort=(5.0,),
+            **{"start_distance": 1.1, "shake": (0.5,), "tracking_error": (0.4,)} | limits,
+        ),
+    )
+    runner = Runner(settings, make_policy(settings.policy, joint_layout(["pivot"]), 0))
+    pendulum, rows = Pendulum(PendulumSettings()), []
+    runner.begin(Trial(1, hold | values))
+    while not runner.idle:
+        command = float(runner.step(pendulum.sample)[0])
+        rows.append([pendulum.sample.time, pendulum.sample.position[0], command])
+        pendulum.tick(command)
+    rows = np.array(rows)
+    return runner.recording, *rows[rows[:, 0] >= runner.recording.times[0] - 0.1, 1:].T
+
+
+def test_a_change_of_gains_neither_drops_nor_jolts_a_loaded_plant():
+    recording, angles, commands = drive({"pivot.p": 3.0, "pivot.i": 0.0})
+    assert not recording.trip and angles.min() > 0.95
+    assert np.abs(np.diff(commands)).max() < 0.2
+
+
+def test_after_a_trip_the_plant_comes_home_within_its_effort_limit():
+    recording, angles, commands = drive({"pivot.d": 12.0})
+    assert recording.trip.limit in ("chatter", "effort")
+    assert angles[-1] == pytest.approx(1, abs=0.03) and np.abs(commands).max() <= 5
+
+
+def test_it_refuses_to_start_far_from_the_first_waypoint():
+    with pytest.raises(Stopped, match="from the first waypoint"):
+        drive({}, start_distance=0.1)

@@ -1,0 +1,111 @@
+"""The journal survives being cut off anywhere."""
+
+import json
+import os
+import subprocess
+
+import numpy as np
+import pytest
+from test_validation import PARAMETERS, Function, bowl
+
+from wp_controller.errors import BadInput, Stopped
+from wp_controller.journal import Journal, read_journal, run_folder
+from wp_controller.learners.weight_perturbation import WeightPerturbation
+from wp_controller.session import Session
+from wp_controller.settings import Settings
+from wp_controller.tune import tune
+
+HEADER = {"settings": {}, "parameters": []}
+SETTINGS = Settings(trials=30, stop_early=False)
+
+
+class Killed(BaseException):
+    pass
+
+
+def run(journal, cost=bowl):
+    try:
+        return tune(Session(SETTINGS, Function(cost), journal), PARAMETERS)
+    finally:
+        journal.close()
+
+
+def dying_at(last):
+    def cost(trial):
+        if trial.id >= last:
+            raise Killed
+        return bowl(trial)
+
+    return cost
+
+
+def test_a_last_line_torn_at_any_byte_costs_only_its_own_trial(tmp_path):
+    expected, rng = (
+        run(Journal.create(run_folder(tmp_path / "whole"), HEADER)),
+        np.random.default_rng(0),
+    )
+    for case in range(12):
+        folder = run_folder(tmp_path / str(case))
+        with pytest.raises(Killed):
+            run(Journal.create(folder, HEADER), dying_at(rng.integers(2, 28)))
+        data = (folder / "journal.jsonl").read_bytes()
+        lost = [0, 1, 2][case] if case < 3 else rng.integers(len(data.splitlines()[-1]))
+        (folder / "journal.jsonl").write_bytes(data[: len(data) - lost] + b"\0" * 9 * (case == 5))
+        assert run(Journal.reopen(folder)) == expected
+        ids = [record["id"] for record in read_journal(folder) if "id" in record]
+        assert ids == sorted(set(ids)) and len(ids) == expected["trials"]
+
+
+def test_a_snapshot_of_another_version_goes_on_from_the_best_values(tmp_path, monkeypatch):
+    with pytest.raises(Killed):
+        run(Journal.create(tmp_path, HEADER), dying_at(15))
+    best = [*read_journal(tmp_path)][-1]["best"]
+    monkeypatch.setattr(WeightPerturbation, "VERSION", 99)
+    assert run(Journal.reopen(tmp_path))["improved"]
+    following = next(record for record in read_journal(tmp_path) if record.get("id", 0) > 15)
+    assert all(abs(np.log(following["values"][name] / best[name])) < 0.7 for name in best)
+
+
+@pytest.mark.parametrize(
+    "text, words",
+    [
+        ("", "empty"),
+        ('{"event": "start", "format": 2}\n', "reads format 1"),
+        ('START\n{"event": "trial"}\n{"event": "resume"}\n', "line 2"),
+        ('START\n<<<<<<< HEAD\n{"event": "resume"}\n', "line 2"),
+        ("[" * 100_000, "line 1"),
+    ],
+)
+def test_damage_is_named_and_nothing_is_cut(tmp_path, text, words):
+    text = text.replace("START", json.dumps({"event": "start", "format": 1, **HEADER}))
+    (tmp_path / "journal.jsonl").write_text(text)
+    with pytest.raises(BadInput, match=words):
+        Journal.reopen(tmp_path)
+    assert (tmp_path / "journal.jsonl").read_text() == text
+
+
+def test_runs_begun_in_the_same_second_get_folders_of_their_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert len({run_folder(None) for _ in range(5)}) == 5
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="mounting a small disk needs root")
+def test_a_full_disk_loses_no_trial(tmp_path):
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "none", tmp_path]).returncode:
+        pytest.skip("cannot mount a small disk")
+    try:
+
+        def cost(trial):
+            if trial.id == 10:
+                subprocess.run(["dd", "if=/dev/zero", f"of={tmp_path}/filler"], capture_output=True)
+            return bowl(trial)
+
+        rig, journal = Function(cost), Journal.create(tmp_path, HEADER)
+        with pytest.raises(Stopped, match="No space left"):
+            tune(Session(SETTINGS, rig, journal), PARAMETERS)
+        journal.close()
+        assert [r["id"] for r in read_journal(tmp_path) if "id" in r] == [t.id for t in rig.trials]
+        (tmp_path / "filler").unlink()
+        assert run(Journal.reopen(tmp_path))["improved"]
+    finally:
+        subprocess.run(["umount", "--lazy", tmp_path], check=True)
