@@ -17,7 +17,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
-from wp_controller.journal import read_journal
+from wp_controller.loop.journal import read_journal
 
 ROOT = Path(__file__).resolve().parent.parent
 

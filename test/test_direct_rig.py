@@ -14,10 +14,10 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Float64MultiArray
 from std_srvs.srv import Trigger
 
-from wp_controller.arguments import RosArguments
-from wp_controller.job import Job
-from wp_controller.journal import Journal, run_folder
-from wp_controller.run import conduct
+from wp_controller.loop.journal import Journal, run_folder
+from wp_controller.run.conduct import conduct
+from wp_controller.run.job import Job
+from wp_controller.schema.arguments import RosArguments
 from wp_controller.sim.pendulum import Pendulum, PendulumSettings
 from wp_controller.sim.pendulum_rig import PendulumRig
 

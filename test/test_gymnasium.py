@@ -11,7 +11,7 @@ from benchmarks.theory import cartpole
 from wp_controller import Trial
 from wp_controller.cli import main
 from wp_controller.errors import BadInput
-from wp_controller.journal import read_journal
+from wp_controller.loop.journal import read_journal
 from wp_controller.policies import PolicySettings
 from wp_controller.settings import Settings
 from wp_controller.sim.gymnasium_rig import GymnasiumRig

@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 from wp_controller import Trial
-from wp_controller.consistency import check_settings, what_to_tune
-from wp_controller.loader import load
+from wp_controller.loop.tune import make_tuner
+from wp_controller.run.consistency import check_settings, what_to_tune
+from wp_controller.schema.loader import load
 from wp_controller.settings import Settings
 from wp_controller.sim.pendulum import Pendulum, PendulumSettings
 from wp_controller.sim.pendulum_rig import PendulumRig
-from wp_controller.tune import make_tuner
 
 CONFIG = Path(__file__).parent.parent / "config"
 

@@ -10,13 +10,13 @@ import pytest
 
 from wp_controller import Parameter, schema
 from wp_controller.errors import BadInput
-from wp_controller.journal import Journal
+from wp_controller.loop.journal import Journal, run_folder
+from wp_controller.loop.session import Session
+from wp_controller.loop.summary import verdict_sentence
+from wp_controller.loop.tune import tune
 from wp_controller.report import plots, write_report
-from wp_controller.session import Session
 from wp_controller.settings import Settings
-from wp_controller.summary import verdict_sentence
 from wp_controller.trial import Episode
-from wp_controller.tune import tune
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 GAINS = (Parameter("kp", 1.0, 0.5, 100.0), Parameter("bias", 0.0, -1.0, 1.0))
@@ -52,7 +52,7 @@ class Page(HTMLParser):
 def begin(folder, parameters=GAINS, originals=None, **settings):
     settings = Settings(**{"rig": "external", "parameters": parameters} | settings)
     header = {"settings": schema.flatten(settings), "parameters": [*map(asdict, parameters)]}
-    return settings, Journal.create(folder, header | {"originals": originals})
+    return settings, Journal.create(run_folder(folder), header | {"originals": originals})
 
 
 def write(folder, costs, parameters=GAINS, best=None, then=(), **settings):

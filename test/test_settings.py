@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import pytest
 import yaml
 
-from wp_controller import Parameter, loader, schema
+from wp_controller import Parameter, schema
 from wp_controller.errors import BadInput
-from wp_controller.parameter_list import MAX_PARAMETERS
-from wp_controller.schema import setting
+from wp_controller.files.yaml_file import MAX_BYTES
+from wp_controller.schema import loader, setting
+from wp_controller.schema.parameter_list import MAX_PARAMETERS
 from wp_controller.settings import LimitSettings, MotionSettings, Settings
-from wp_controller.yaml_file import MAX_BYTES
 
 CLEAN = """\
 tuner:

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import get_args, get_origin
 
-from wp_controller import schema, yaml_text
+from wp_controller import schema
+from wp_controller.files import yaml_text
 from wp_controller.settings import Settings
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "settings.md"

@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 
 from wp_controller.errors import BadInput
+from wp_controller.files.urdf import MAX_SIZE, JointLimits, joint_limits
 from wp_controller.sim.stand_in import UR5, SimSettings, StandIn
 from wp_controller.sim.trajectory import Point
 from wp_controller.sim.trajectory_controller import TrajectoryController
 from wp_controller.sim.trajectory_parameters import default_parameters
-from wp_controller.urdf import MAX_SIZE, JointLimits, joint_limits
 
 DT = 0.004
 BOTH = pytest.mark.parametrize("distribution", ["jazzy", "humble"])

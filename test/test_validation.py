@@ -8,13 +8,13 @@ import pytest
 
 from wp_controller import Parameter
 from wp_controller.errors import Stopped
-from wp_controller.journal import Journal, read_journal
-from wp_controller.rig import Rig
-from wp_controller.session import Session
+from wp_controller.loop.journal import Journal, read_journal
+from wp_controller.loop.rig import Rig
+from wp_controller.loop.session import Session
+from wp_controller.loop.tune import tune
+from wp_controller.loop.validation import judge, validate
 from wp_controller.settings import Settings
 from wp_controller.trial import Episode, scored
-from wp_controller.tune import tune
-from wp_controller.validation import judge, validate
 
 PARAMETERS = [Parameter("a.p", 1.0, 0.1, 100.0, "a"), Parameter("b.p", 1.0, 0.1, 100.0, "b")]
 
@@ -36,7 +36,7 @@ def bowl(trial):
 @pytest.fixture
 def session(tmp_path, monkeypatch):
     monkeypatch.setattr("os.fsync", lambda file: None)
-    monkeypatch.setattr("wp_controller.journal.RESERVE", 0)
+    monkeypatch.setattr("wp_controller.loop.journal.RESERVE", 0)
 
     def make(cost, **settings):
         (tmp_path / "journal.jsonl").unlink(missing_ok=True)

@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from wp_controller import commands
-from wp_controller.arguments import FLAG
 from wp_controller.errors import BadInput, Stopped
+from wp_controller.schema.arguments import FLAG
 
 ROS_MODULES = ("rclpy", "rcl_interfaces", "builtin_interfaces", "std_srvs")
 

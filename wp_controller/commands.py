@@ -11,14 +11,14 @@ from pathlib import Path
 
 from wp_controller import export as exporting
 from wp_controller import schema
-from wp_controller.arguments import RosArguments
 from wp_controller.errors import BadInput
-from wp_controller.job import Job
-from wp_controller.journal import Journal, read_journal, run_folder
-from wp_controller.plan import describe
-from wp_controller.progress import say
-from wp_controller.result import read_result
-from wp_controller.run import conclude, conduct
+from wp_controller.loop.journal import Journal, read_journal, run_folder
+from wp_controller.loop.result import read_result
+from wp_controller.run.conduct import conclude, conduct
+from wp_controller.run.job import Job
+from wp_controller.run.plan import describe
+from wp_controller.run.progress import say
+from wp_controller.schema.arguments import RosArguments
 
 DEMO_AMPLITUDE = 0.3  # rad
 

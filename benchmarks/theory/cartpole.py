@@ -10,11 +10,11 @@ import numpy as np
 
 from benchmarks.theory.checks import Check, mean
 from wp_controller import Trial
-from wp_controller.loader import load
+from wp_controller.loop.tune import make_tuner
 from wp_controller.policies import PolicySettings
+from wp_controller.schema.loader import load
 from wp_controller.settings import Settings
 from wp_controller.sim.gymnasium_rig import GymnasiumRig
-from wp_controller.tune import make_tuner
 
 GIBO = 468  # the published return of a linear policy after 50 episodes
 SOLVED = 475  # the environment's own threshold

@@ -41,9 +41,8 @@ def lockstep():
 def reaction():
     for cause, count in (("trip", 10), ("SIGINT", 3), ("SIGKILL", 3), ("SIGSTOP", 3)):
         times = [1e3 * in_lab(ros.reaction, cause) for _ in range(count)]
-        print(
-            f"{cause} to gains back and hold sent: median {np.median(times):.0f} ms, worst {max(times):.0f} of {count}"
-        )
+        spread = f"median {np.median(times):.0f} ms, worst {max(times):.0f} of {count}"
+        print(f"{cause} to gains back and hold sent: {spread}")
 
 
 def learners():
@@ -59,9 +58,8 @@ def long():
     for method in METHODS:
         with tempfile.TemporaryDirectory() as folder:
             time, memory, resumed = core.long_run(Path(folder), method)
-        print(
-            f"10,000 trials, {method}: time per trial {time:.2f}x and memory {memory:.2f}x that at 2,000; resume {resumed:.1f} s"
-        )
+        growth = f"time per trial {time:.2f}x and memory {memory:.2f}x that at 2,000"
+        print(f"10,000 trials, {method}: {growth}; resume {resumed:.1f} s")
 
 
 def commands():

@@ -9,12 +9,12 @@ import tracemalloc
 import numpy as np
 
 from wp_controller import Parameter, Tuner
-from wp_controller.journal import Journal
-from wp_controller.rig import Rig
-from wp_controller.session import Session
+from wp_controller.loop.journal import Journal
+from wp_controller.loop.rig import Rig
+from wp_controller.loop.session import Session
+from wp_controller.loop.tune import tune
 from wp_controller.settings import Settings
 from wp_controller.trial import scored
-from wp_controller.tune import tune
 
 
 def parameters(count):

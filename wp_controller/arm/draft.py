@@ -10,8 +10,8 @@ from wp_controller.arm.gains import gain
 from wp_controller.arm.survey import Survey
 from wp_controller.control.motion import PEAK
 from wp_controller.errors import BadInput, Stopped
+from wp_controller.files.yaml_text import inline
 from wp_controller.spelling import advice
-from wp_controller.yaml_text import inline
 
 TRIALS = 50
 SPEED = 1.0  # rad/s at most

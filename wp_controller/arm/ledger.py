@@ -10,8 +10,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from wp_controller.arm.gains import Values
-from wp_controller.atomic import write_atomically
 from wp_controller.errors import BadInput, Stopped
+from wp_controller.files.atomic import write_atomically
 
 
 class Ledger:

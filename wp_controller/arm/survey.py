@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from wp_controller.arm import gains
-from wp_controller.urdf import JointLimits
+from wp_controller.files.urdf import JointLimits
 
 UNLIMITED = JointLimits(-math.inf, math.inf, math.inf, math.inf, False, False)
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from wp_controller.atomic import write_atomically
 from wp_controller.errors import BadInput, Stopped
+from wp_controller.files.atomic import write_atomically
 from wp_controller.report.history import History
 from wp_controller.report.page import page
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wp_controller.journal import Record, read_journal
+from wp_controller.loop.journal import Record, read_journal
 from wp_controller.space import Parameter
 from wp_controller.trial import Array
 

@@ -22,8 +22,8 @@ from trajectory_msgs.msg import JointTrajectory
 
 from wp_controller import schema
 from wp_controller.errors import BadInput
-from wp_controller.loader import ROS_OWN
 from wp_controller.ros.process import ros_process
+from wp_controller.schema.loader import ROS_OWN
 from wp_controller.sim.trajectory import Point
 from wp_controller.sim.trajectory_parameters import is_read_only
 

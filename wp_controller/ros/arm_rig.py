@@ -18,9 +18,7 @@ from wp_controller.arm.ledger import Ledger
 from wp_controller.arm.survey import Survey
 from wp_controller.control.cost import score
 from wp_controller.errors import Stopped
-from wp_controller.job import Job
-from wp_controller.progress import say
-from wp_controller.rig import Rig
+from wp_controller.loop.rig import Rig
 from wp_controller.ros.arm import Arm
 from wp_controller.ros.guardian import Guardian
 from wp_controller.ros.pilot import Pilot, Tripped
@@ -28,6 +26,8 @@ from wp_controller.ros.pump import Pump
 from wp_controller.ros.rescue import GuardianRescue, Originals
 from wp_controller.ros.running_cost import follow_running_cost
 from wp_controller.ros.station import Station
+from wp_controller.run.job import Job
+from wp_controller.run.progress import say
 from wp_controller.trial import Episode, Trial
 
 SPEED_SCALING = "speed_scaling_state_broadcaster/speed_scaling"  # a UR's slider, in percent

@@ -19,6 +19,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from wp_controller.arm.gains import Values
 from wp_controller.control.motion import Motion
 from wp_controller.errors import Stopped
+from wp_controller.files.target import target
 from wp_controller.ros.process import Process
 
 PATIENCE = 30.0  # s: after a lost packet, Fast DDS may hold replies back for 3 s, or again
@@ -52,15 +53,13 @@ class Unanswered(Stopped):
 
 
 class Controller:
-    """A value's name is `name` or `name[index]`, with `/node:` in front if it is another node's."""
+    """`names` are those of the values that it will read and write; see target.py."""
 
     def __init__(self, process: Process, node: str, names: Iterable[str] = ()) -> None:
         self._process, self.node = process, node
         self._clients: dict[tuple[str, type], Client] = {}
-        self.prefixes = {node: ""} | {
-            self._node(name): f"{name.split(':')[0]}:" for name in names if ":" in name
-        }
-        for other in self.prefixes:
+        self.nodes = {node, *self._by_node(names)}
+        for other in self.nodes:
             for kind, service in SERVICES.items():
                 self._clients[other, kind] = process.node.create_client(
                     kind, f"{other}/{service}", qos_profile=QoSProfile(depth=DEPTHS.get(kind, 10))
@@ -81,7 +80,8 @@ class Controller:
     def everything(self) -> dict[str, Any]:
         """All parameters of all the nodes, and each element of their arrays of doubles."""
         found = {}
-        for node, prefix in self.prefixes.items():
+        for node in self.nodes:
+            prefix = "" if node == self.node else f"{node}:"
             names = self._call(node, ListParameters, PATIENCE).result.names
             for name, value in self._get(node, names, PATIENCE).items():
                 found[prefix + name] = value
@@ -168,14 +168,9 @@ class Controller:
     def _by_node(self, names: Iterable[str]) -> dict[str, list[tuple[str, str, int | None]]]:
         parts = defaultdict(list)
         for key in names:
-            match = NAME.fullmatch(key)
-            assert match
-            index = int(match["index"]) if match["index"] else None
-            parts[self._node(key)].append((key, match["name"], index))
+            node, name, index = target(key)
+            parts[node or self.node].append((key, name, index))
         return parts
-
-    def _node(self, name: str) -> str:
-        return f"/{name.split(':')[0].lstrip('/')}" if ":" in name else self.node
 
 
 def _message(value: Any) -> ParameterValue:

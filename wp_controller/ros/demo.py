@@ -12,8 +12,8 @@ from importlib.resources import files
 from pathlib import Path
 
 from wp_controller.errors import BadInput
+from wp_controller.files.yaml_text import inline
 from wp_controller.ros.process import PARENT
-from wp_controller.yaml_text import inline
 
 TASKS = ("pendulum", "reinforce", "swing_up")
 ARM_SPEED = 2.0  # simulated seconds per second

@@ -17,8 +17,7 @@ from wp_controller.control.runner import Runner
 from wp_controller.control.running_cost import RunningCost
 from wp_controller.control.sample import Sample
 from wp_controller.errors import Stopped
-from wp_controller.job import Job
-from wp_controller.rig import Rig
+from wp_controller.loop.rig import Rig
 from wp_controller.ros.guardian import Guardian
 from wp_controller.ros.joint_states import JointStates
 from wp_controller.ros.last_resort import CallService, LastResort, Publish
@@ -26,6 +25,7 @@ from wp_controller.ros.process import Process
 from wp_controller.ros.pump import Pump
 from wp_controller.ros.running_cost import follow_running_cost
 from wp_controller.ros.station import Station
+from wp_controller.run.job import Job
 from wp_controller.trial import Episode, Trial
 
 LOCKSTEP_PATIENCE = 3.0  # s: a plant in lock-step does not move while it is late

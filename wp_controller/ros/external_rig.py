@@ -11,11 +11,11 @@ from pathlib import Path
 from std_msgs.msg import Float64MultiArray
 
 from wp_controller.errors import Stopped
-from wp_controller.job import Job
-from wp_controller.rig import Rig
+from wp_controller.loop.rig import Rig
 from wp_controller.ros.guardian import Guardian
 from wp_controller.ros.last_resort import Publish
 from wp_controller.ros.station import Station
+from wp_controller.run.job import Job
 from wp_controller.trial import WHOLE, Episode, Trial, scored
 
 FIRST_TIMEOUT = 600.0  # s

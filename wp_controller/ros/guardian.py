@@ -18,9 +18,9 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from wp_controller.errors import Stopped
-from wp_controller.progress import say
 from wp_controller.ros.last_resort import LastResort
 from wp_controller.ros.process import Process, ros_process
+from wp_controller.run.progress import say
 
 BEAT = 0.1  # s
 SILENCE = 0.8  # s without a heartbeat after which the guardian acts

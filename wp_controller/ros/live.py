@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from wp_controller.arguments import RosArguments
 from wp_controller.arm import findings
 from wp_controller.arm.draft import draft
 from wp_controller.arm.survey import Survey
-from wp_controller.job import Job
-from wp_controller.progress import say
 from wp_controller.ros.claim import Claim
 from wp_controller.ros.process import Process, helper_process
 from wp_controller.ros.survey import DISCOVERY, listen, reach, survey
+from wp_controller.run.job import Job
+from wp_controller.run.progress import say
+from wp_controller.schema.arguments import RosArguments
 from wp_controller.spelling import listing
 
 

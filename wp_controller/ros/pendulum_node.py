@@ -10,10 +10,10 @@ from builtin_interfaces.msg import Time
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
-from wp_controller.arguments import RosArguments
 from wp_controller.errors import BadInput
 from wp_controller.ros.process import Process, ros_process
 from wp_controller.ros.pump import Pump
+from wp_controller.schema.arguments import RosArguments
 from wp_controller.sim.pendulum import Pendulum, PendulumSettings
 
 REPEAT = 0.1  # s after which a lock-step sample with no answer is published again

@@ -18,8 +18,8 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
-from wp_controller.arguments import RosArguments
 from wp_controller.errors import BadInput
+from wp_controller.schema.arguments import RosArguments
 
 PARENT = "WP_CONTROLLER_PARENT"  # if set, the death of the parent process counts as SIGTERM
 RETRY = 0.15  # s after which a service call is sent again

@@ -12,11 +12,11 @@ from wp_controller.arm.course import blend, constant, rest
 from wp_controller.arm.ledger import Ledger
 from wp_controller.control.motion import Motion, waypoints
 from wp_controller.errors import Stopped
-from wp_controller.job import Job
 from wp_controller.ros.claim import Claim
 from wp_controller.ros.controller import Controller
 from wp_controller.ros.process import helper_process
 from wp_controller.ros.survey import listen, reach
+from wp_controller.run.job import Job
 from wp_controller.trial import Array
 
 RAMP_STEP = 0.02  # s

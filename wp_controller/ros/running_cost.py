@@ -5,8 +5,8 @@ from __future__ import annotations
 from std_msgs.msg import Float64MultiArray
 
 from wp_controller.control.running_cost import RunningCost
-from wp_controller.job import Job
 from wp_controller.ros.pump import Pump
+from wp_controller.run.job import Job
 from wp_controller.trial import WHOLE
 
 

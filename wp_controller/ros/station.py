@@ -13,10 +13,10 @@ from std_srvs.srv import Trigger
 
 from wp_controller import schema
 from wp_controller.errors import Stopped
-from wp_controller.journal import Record
-from wp_controller.progress import say
+from wp_controller.loop.journal import Record
+from wp_controller.loop.session import Session
 from wp_controller.ros.process import Process
-from wp_controller.session import Session
+from wp_controller.run.progress import say
 from wp_controller.settings import Settings
 
 

@@ -14,14 +14,14 @@ from wp_controller.arm.ledger import Ledger
 from wp_controller.arm.survey import Survey
 from wp_controller.control.sample import Sample
 from wp_controller.errors import Stopped
-from wp_controller.progress import say
+from wp_controller.files.urdf import joint_limits
 from wp_controller.ros.claim import Claim
 from wp_controller.ros.controller import Controller
 from wp_controller.ros.joint_states import JointStates
 from wp_controller.ros.process import Process
 from wp_controller.ros.pump import Pump
+from wp_controller.run.progress import say
 from wp_controller.spelling import advice
-from wp_controller.urdf import joint_limits
 
 DISCOVERY = 5.0  # s
 LISTEN = 0.6  # s

@@ -10,9 +10,8 @@ from wp_controller.arm import findings
 from wp_controller.arm.ledger import Ledger
 from wp_controller.arm.survey import Survey
 from wp_controller.errors import Stopped
-from wp_controller.job import Job
-from wp_controller.journal import Journal
-from wp_controller.rig import Rig
+from wp_controller.loop.journal import Journal
+from wp_controller.loop.rig import Rig
 from wp_controller.ros.arm_rig import ArmRig, feedback_gains, with_originals
 from wp_controller.ros.claim import Claim
 from wp_controller.ros.controller import Controller
@@ -21,7 +20,8 @@ from wp_controller.ros.external_rig import ExternalRig
 from wp_controller.ros.process import ros_process
 from wp_controller.ros.station import Station
 from wp_controller.ros.survey import survey
-from wp_controller.run import conduct
+from wp_controller.run.conduct import conduct
+from wp_controller.run.job import Job
 
 SWITCH_INTERVAL = 0.0005  # s: by default a busy thread keeps the control cycle waiting for 5 ms
 
@@ -59,7 +59,7 @@ def _claim_arm(station: Station, job: Job) -> Survey:
     controller = Controller(process, name, [p.name for p in job.parameters])
     claim = Claim(process, name)
     station.wait(
-        lambda: not controller.missing(), f"the parameters of {', '.join(controller.prefixes)}"
+        lambda: not controller.missing(), f"the parameters of {', '.join(controller.nodes)}"
     )
     found = survey(process, controller, claim)
     findings.refuse(findings.problems(found, job.settings, job.resumed))

@@ -14,8 +14,8 @@ import mujoco
 import numpy as np
 
 from wp_controller.errors import BadInput
+from wp_controller.files.urdf import JointLimits, joint_limits
 from wp_controller.sim.arm_model import build_model
-from wp_controller.urdf import JointLimits, joint_limits
 
 ARMATURE, DAMPING, FRICTION = 0.006, 0.02, 0.015  # per N m of the effort limit
 LAG = 0.008  # s, the effort's time constant

@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 import mujoco
 import numpy as np
 
-from wp_controller import urdf
 from wp_controller.errors import BadInput
+from wp_controller.files import urdf
 
 FINGER = re.compile("finger|gripper|knuckle|jaw|thumb", re.IGNORECASE)
 SMALLEST_MASS, SMALLEST_INERTIA = 1e-4, 1e-8  # kg, kg m^2

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from wp_controller.errors import BadInput
+from wp_controller.loop.rig import Rig
 from wp_controller.policies import Actor, Layout, make_policy, tuned_parameters
-from wp_controller.rig import Rig
 from wp_controller.settings import Settings
 from wp_controller.trial import WHOLE, Array, Episode, Trial, scored
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from wp_controller.control.cost import score
 from wp_controller.control.runner import Runner
 from wp_controller.control.running_cost import RunningCost
+from wp_controller.loop.rig import Rig
 from wp_controller.policies import Policy
-from wp_controller.rig import Rig
 from wp_controller.settings import Settings
 from wp_controller.sim.pendulum import Pendulum
 from wp_controller.trial import Episode, Trial

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from wp_controller import urdf
 from wp_controller.errors import BadInput
+from wp_controller.files import urdf
 from wp_controller.schema import setting
 from wp_controller.sim.arm import Arm
 from wp_controller.sim.arm_model import arm_joints

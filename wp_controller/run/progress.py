@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from tqdm import tqdm
 
-from wp_controller.journal import Record
-from wp_controller.session import Session
+from wp_controller.loop.journal import Record
+from wp_controller.loop.session import Session
 
 
 def say(text: str) -> None:

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
 
-from wp_controller.journal import Record
-from wp_controller.margin import keep_margin, with_headroom
+from wp_controller.loop.journal import Record
+from wp_controller.loop.margin import keep_margin, with_headroom
+from wp_controller.loop.proof import prove
+from wp_controller.loop.result import FORMAT
+from wp_controller.loop.session import Session
+from wp_controller.loop.validation import Verdict, pairs, validate
 from wp_controller.policies import Policy
-from wp_controller.proof import prove
-from wp_controller.result import FORMAT
-from wp_controller.session import Session
 from wp_controller.settings import Settings
 from wp_controller.space import Parameter, Space
 from wp_controller.tuner import Tuner
-from wp_controller.validation import Verdict, pairs, validate
 
 
 def tune(

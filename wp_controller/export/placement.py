@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from yaml import ScalarNode, SequenceNode
 
-from wp_controller.parameter_file import Block, Entry, ParameterFile, fills
+from wp_controller.files.parameter_file import Block, Entry, ParameterFile, fills
 
 
 class Place(NamedTuple):

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from wp_controller.errors import Stopped
-from wp_controller.journal import Record
-from wp_controller.session import Session
+from wp_controller.loop.journal import Record
+from wp_controller.loop.session import Session
 from wp_controller.space import Space
 
 PROBE = 0.35  # in the Space's units: gains fall by 30%, which is the stable direction

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from statistics import fmean, median
 
-from wp_controller.session import Session
+from wp_controller.loop.session import Session
 
 SIGNIFICANCE = 0.02
 WILD = 100  # a cost this many times the median of its like is a fault of measurement

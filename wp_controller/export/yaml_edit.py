@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from yaml import CollectionNode, MappingNode, Node, ScalarNode
 
-from wp_controller import yaml_text
-from wp_controller.parameter_file import Entry
+from wp_controller.files import yaml_text
+from wp_controller.files.parameter_file import Entry
 
 REST_OF_LINE = re.compile(r"[^\r\n]*")
 

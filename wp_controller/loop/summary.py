@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wp_controller.journal import Record
+from wp_controller.loop.journal import Record
 
 MAX_ROWS = 60
 

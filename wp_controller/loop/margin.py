@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from wp_controller.session import Session
+from wp_controller.loop.session import Session
 from wp_controller.space import Parameter
 
 TRIES = 3

@@ -8,10 +8,11 @@ from typing import Any
 
 from yaml import Node, ScalarNode, SequenceNode
 
-from wp_controller import yaml_edit, yaml_text
 from wp_controller.errors import BadInput
-from wp_controller.parameter_file import ParameterFile
-from wp_controller.placement import Addition, Place
+from wp_controller.export import yaml_edit
+from wp_controller.export.placement import Addition, Place
+from wp_controller.files import yaml_text
+from wp_controller.files.parameter_file import ParameterFile
 
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?\.(inf|nan)", re.IGNORECASE)
 INTEGER = re.compile(r"[-+]?(0|[1-9]\d*)")

@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from wp_controller.errors import Stopped
-from wp_controller.journal import Journal, Record, read_journal
-from wp_controller.rig import Rig
+from wp_controller.loop.journal import Journal, Record, read_journal
+from wp_controller.loop.rig import Rig
 from wp_controller.settings import Settings
 from wp_controller.trial import Episode, Trial
 from wp_controller.tuner import Tuner

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from wp_controller import schema
 from wp_controller.errors import BadInput
-from wp_controller.parameter_file import MARKER, Block, ParameterFile
+from wp_controller.files.parameter_file import MARKER, Block, ParameterFile
 from wp_controller.spelling import fold, listing, nearest
 
 T = TypeVar("T")

@@ -10,7 +10,7 @@ from typing import Any
 
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from wp_controller.yaml_file import MAX_DEPTH, YamlFile, line_of
+from wp_controller.files.yaml_file import MAX_DEPTH, YamlFile, line_of
 
 MARKER = "ros__parameters"
 MAX_NAME = 1000  # characters

@@ -4,21 +4,19 @@ from __future__ import annotations
 
 import difflib
 import os
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from wp_controller.atomic import write_atomically
 from wp_controller.errors import BadInput
-from wp_controller.parameter_file import Block, ParameterFile
-from wp_controller.patch import Patch
-from wp_controller.placement import Placement
-from wp_controller.result import read_result
+from wp_controller.export.patch import Patch
+from wp_controller.export.placement import Placement
+from wp_controller.files.atomic import write_atomically
+from wp_controller.files.parameter_file import Block, ParameterFile
+from wp_controller.files.target import target
+from wp_controller.loop.result import read_result
 from wp_controller.spelling import listing
-
-TARGET = re.compile(r"(?:(?P<node>/[^:]+):)?(?P<name>.+?)(?:\[(?P<index>[0-9]{1,9})\])?$")
 
 
 def export(result: Path, into: Path, write: bool) -> str:
@@ -49,9 +47,8 @@ def _plan(file: ParameterFile, result: Mapping[str, Any]) -> tuple[Patch, list[s
     """The change, and the names of the values that belong in other files."""
     by_node = defaultdict(list)
     for full, value in result["values"].items():
-        target = next(TARGET.finditer(full))
-        node = target["node"] or result.get("controller") or ""
-        by_node[node].append((full, target["name"], target["index"], value))
+        node, name, index = target(full)
+        by_node[node or result.get("controller") or ""].append((full, name, index, value))
     patch, elsewhere = Patch(file), []
     for node, targets in by_node.items():
         blocks = _blocks(file, node) if node else _only_node(file, {t[1] for t in targets})
@@ -60,8 +57,8 @@ def _plan(file: ParameterFile, result: Mapping[str, Any]) -> tuple[Patch, list[s
             if not placement.holds(name):
                 elsewhere.append(full)
             elif place := placement.find(name):
-                patch.set(full, place, int(index) if index else None, value)
-            elif index:
+                patch.set(full, place, index, value)
+            elif index is not None:
                 raise BadInput(f"{file.path}: {full} is one item of a list. Add the list first")
             else:
                 patch.add(full, placement.addition(name), value)

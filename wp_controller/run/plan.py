@@ -8,8 +8,8 @@ import numpy as np
 
 from wp_controller.arm.course import SLOW_RATE, VALIDATION_RATE
 from wp_controller.control.motion import Motion, tour
-from wp_controller.job import Job
-from wp_controller.validation import pairs
+from wp_controller.loop.validation import pairs
+from wp_controller.run.job import Job
 
 BETWEEN = 0.5  # s between an arm's trials, roughly
 REMOTE = (

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from wp_controller.errors import BadInput
-from wp_controller.yaml_file import read_bytes
+from wp_controller.files.yaml_file import read_bytes
 
 FORMAT = 1
 NAME = "result.json"

@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from wp_controller import schema
-from wp_controller.arguments import RosArguments
-from wp_controller.consistency import check_settings, what_to_tune
 from wp_controller.errors import BadInput
-from wp_controller.journal import Record, read_journal
+from wp_controller.loop.journal import Record, read_journal
+from wp_controller.loop.result import read_result
+from wp_controller.loop.tune import starting_at
 from wp_controller.policies import Policy
-from wp_controller.result import read_result
+from wp_controller.run.consistency import check_settings, what_to_tune
+from wp_controller.schema.arguments import RosArguments
 from wp_controller.settings import Settings
 from wp_controller.space import Parameter
 from wp_controller.spelling import listing
-from wp_controller.tune import starting_at
 
 
 @dataclass(frozen=True)

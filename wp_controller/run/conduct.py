@@ -7,17 +7,17 @@ from collections.abc import Callable, Collection
 from contextlib import closing, suppress
 from pathlib import Path
 
-from wp_controller import result as results
-from wp_controller.atomic import write_atomically
 from wp_controller.errors import Stopped
-from wp_controller.job import Job
-from wp_controller.journal import Journal, Record
-from wp_controller.progress import Progress, say
-from wp_controller.rig import Rig
-from wp_controller.session import Session
-from wp_controller.summary import summary
-from wp_controller.tune import result_of, tune
-from wp_controller.validation import Verdict
+from wp_controller.files.atomic import write_atomically
+from wp_controller.loop import result as results
+from wp_controller.loop.journal import Journal, Record
+from wp_controller.loop.rig import Rig
+from wp_controller.loop.session import Session
+from wp_controller.loop.summary import summary
+from wp_controller.loop.tune import result_of, tune
+from wp_controller.loop.validation import Verdict
+from wp_controller.run.job import Job
+from wp_controller.run.progress import Progress, say
 
 
 def conduct(

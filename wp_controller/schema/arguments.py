@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 import yaml
 
-from wp_controller import loader
 from wp_controller.errors import BadInput
+from wp_controller.schema import loader
 
 T = TypeVar("T")
 FLAG = "--ros-args"

@@ -9,11 +9,11 @@ import numpy as np
 from wp_controller.control.limits import per_joint
 from wp_controller.control.motion import PEAK, waypoints
 from wp_controller.errors import BadInput
+from wp_controller.loop.tune import make_tuner
 from wp_controller.policies import Policy, joint_layout, make_policy, tuned_parameters
 from wp_controller.settings import Settings
 from wp_controller.space import Parameter
 from wp_controller.spelling import listing
-from wp_controller.tune import make_tuner
 
 UNUSED = {  # what each rig would silently ignore
     "direct": ("trial_timeout", "controller", "margin", "environment"),

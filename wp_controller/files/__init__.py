@@ -1,0 +1,1 @@
+"""The files that other programs own: YAML, ROS 2 parameter files and URDF."""

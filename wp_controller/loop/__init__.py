@@ -1,0 +1,1 @@
+"""The tune loop and what it keeps on disk. It knows a plant only as a Rig."""

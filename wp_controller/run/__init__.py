@@ -1,0 +1,1 @@
+"""A run as a user sees it: its settings checked as a whole, its progress and its files."""
