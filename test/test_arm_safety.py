@@ -49,6 +49,23 @@ def test_a_killed_run_resumes_from_where_the_arm_was_held(lab):
     assert np.abs(arm.position - arm.home).max() < 0.01 and len(lab.trials()) == 3
 
 
+@pytest.mark.skipif("WP_KILLS" not in os.environ, reason="a long campaign; set WP_KILLS")
+def test_kills_at_random_moments_of_a_whole_run(lab):
+    arm, rng = ArmBench(lab), np.random.default_rng(0)
+    tuner = lab.run(arm.settings(trials=1000, stop_early=False))
+    for _ in range(int(os.environ["WP_KILLS"])):
+        tuner.says("Going through the motion")
+        time.sleep(rng.uniform(0, 14))
+        guardian, shown = tuner.guardian, tuner.output.count("\ntrial ")
+        tuner.kill_group()
+        tuner.ends(-9)
+        until(lambda guardian=guardian: not is_alive(guardian))
+        arm.assert_safe(strayed=0.05)
+        assert not shown or f"trial {len(lab.trials()) + 1}/" not in tuner.output
+        tuner = lab.cli("resume", lab.out, "--start")
+    print(len(lab.trials()), "trials; furthest from the path:", arm.strayed())
+
+
 def test_an_exception_does_the_same(lab):
     arm = ArmBench(lab)
     lab.write(arm.settings(STIFF))

@@ -34,8 +34,11 @@ def commands(lab):
 def driving(lab, **overrides):
     """A real-time run, caught while it pushes the pendulum."""
     sent, plant = commands(lab), lab.pendulum()
-    tuner = lab.run(DEMO, parameters=REAL_TIME | overrides)
-    until(lambda: sent and abs(sent[-1]) > 0.2, describe=lambda: tuner.output)
+    tuner = lab.run(DEMO, start=False, parameters=REAL_TIME | overrides)
+    publishers = 1 if "stop.service" in overrides else 3  # with the two copies of the stop action
+    until(lambda: lab.node.count_publishers("commands") == publishers)
+    lab.call("tuner/start")
+    until(lambda: any(abs(command) > 0.2 for command in sent), describe=lambda: tuner.output)
     return sent, plant, tuner
 
 
@@ -119,6 +122,16 @@ def test_losing_the_guardian_calls_the_stop_service(lab):
     os.kill(tuner.guardian, signal.SIGKILL)
     tuner.ends(1, "guardian has gone")
     assert calls
+
+
+def test_a_plant_that_dies_and_restarts_is_not_driven_again(lab):
+    sent, plant, tuner = driving(lab, **{"stop.patience": 20.0})
+    plant.kill_group()
+    angles = lab.collect(JointState, "joint_states", lambda message: message.position[0])
+    lab.pendulum()
+    until(lambda: len(angles) > 100 and abs(angles[-1]) < 0.01)
+    tuner.ends(1, "Stopped")
+    assert stays_at_zero(sent) and np.abs(angles[-100:]).max() < 0.01
 
 
 def test_a_frozen_plant_finds_zero_commands_when_it_thaws(lab):

@@ -1,5 +1,6 @@
 """The external rig, against a plant in the test, and the example in the docs."""
 
+import itertools
 import math
 import os
 import random
@@ -97,6 +98,28 @@ def test_costs_per_group_and_a_warm_start(lab):
     assert [trial["values"] for trial in lab.trials()] == [learned] * 3
 
 
+def test_wild_costs_and_drift_mislead_neither_the_learner_nor_the_verdict(lab):
+    """Set WP_RUNS for a longer campaign."""
+    rng, plant, claims = random.Random(0), Plant(lab), {"real": 0, "drift": 0}
+    costs = {
+        "real": lambda number, *values: bowl(*values),
+        "drift": lambda number, *_: 0.97**number,
+    }
+    runs = int(os.environ.get("WP_RUNS", 1))
+    for seed, kind in itertools.product(range(runs), costs):
+
+        def answer(number, *values, kind=kind):
+            wild = 1000 if rng.random() < 0.05 else 1
+            return [[number, costs[kind](number, *values) * rng.gauss(1, 0.05) * wild]]
+
+        plant.answer, lab.out = answer, lab.folder / f"{kind}{seed}"
+        lab.run(SETTINGS | {"seed": seed, "trials": 60}).ends(0)
+        claims[kind] += lab.result["improved"]
+        assert kind == "drift" or bowl(**lab.result["learned"]) < 0.5
+    print(claims)
+    assert claims["real"] >= 0.95 * runs and claims["drift"] <= 0.05 * runs
+
+
 def test_a_silent_plant_ends_the_run_with_the_starting_values(lab):
     plant = Plant(lab, lambda number, *values: [[number, bowl(*values)]] * (number < 4))
     lab.run(SETTINGS | {"trial_timeout": 0.5}).ends(1, "no cost came for 3 trials")
@@ -126,6 +149,11 @@ def test_kills_and_torn_lines_change_nothing_that_is_learned(lab):
             with (lab.out / "journal.jsonl").open("a") as journal:
                 journal.write('{"event": "trial", "id": 9')
         plant.answer = answer if kill == kills - 1 else lambda *data: []
+        if kill % 4 == 3:  # and once more, while it starts up
+            tuner = lab.cli("resume", lab.out)
+            time.sleep(rng.uniform(0.1, 0.5))
+            tuner.kill_group()
+            tuner.ends(-9)
         tuner = lab.cli("resume", lab.out, "--start")
     tuner.ends(0)
 

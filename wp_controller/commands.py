@@ -11,7 +11,9 @@ from pathlib import Path
 
 from wp_controller import export as exporting
 from wp_controller import schema
+from wp_controller.arm.draft import brisk_amplitude
 from wp_controller.errors import BadInput
+from wp_controller.files.urdf import joint_limits
 from wp_controller.loop.journal import Journal, read_journal, run_folder
 from wp_controller.loop.result import read_result
 from wp_controller.run.conduct import conclude, conduct
@@ -20,30 +22,36 @@ from wp_controller.run.plan import describe
 from wp_controller.run.progress import say
 from wp_controller.schema.arguments import RosArguments
 
-DEMO_AMPLITUDE = 0.3  # rad
-
 
 def demo(options: Namespace) -> None:
     """Tune a simulated plant, in two ROS 2 processes."""
     from wp_controller.ros import demo as demos
 
-    ros = [*demos.isolate(), "-p", f"seed:={options.seed}", "-p", "stop.patience:=0", *options.ros]
-    if options.urdf is None:
+    with demos.isolated() as shared:
+        shared += ["-p", f"seed:={options.seed}"] * (options.urdf is None)
+        ros = [*shared, "-p", f"seed:={options.seed}", "-p", "stop.patience:=0", *options.ros]
+        if options.urdf:
+            _arm_demo(options, shared, ros)
+            return
         settings = demos.config_path(options.task)
         job = Job.load(RosArguments.parse("tuner", ros, settings))
-        plant = [*ros[:7], "--params-file", str(settings)]
-        with demos.plant("pendulum_node", plant):
-            _run_job(job, _creator(options.out), start=True)
-        return
+        open_journal = _creator(options.out)
+        with demos.plant("pendulum_node", [*shared, "--params-file", str(settings)]):
+            _run_job(job, open_journal, start=True)
 
+
+def _arm_demo(options: Namespace, shared: list[str], ros: list[str]) -> None:
+    from wp_controller.ros import demo as demos
     from wp_controller.sim.stand_in import SimSettings, StandIn
 
-    StandIn(SimSettings(urdf=str(options.urdf)))  # a bad file is refused here, with the reason
+    robot = StandIn(SimSettings(urdf=str(options.urdf)))  # refuses a bad file, with the reason
+    limits = joint_limits(robot.urdf_text)
+    amplitude = brisk_amplitude((limits[joint] for joint in robot.parameters["joints"]), 0.3)
     folder = run_folder(options.out)
     settings = folder / "settings.yaml"
-    with demos.plant("arm_node", [*ros[:5], *demos.arm_arguments(options.urdf, options.seed)]):
+    with demos.plant("arm_node", [*shared, *demos.arm_arguments(options.urdf, options.seed)]):
         choices = {"controller": "arm_controller", "joints": [], "integral": False}
-        init(Namespace(ros=ros, out=settings, amplitude=DEMO_AMPLITUDE, **choices))
+        init(Namespace(ros=ros, out=settings, amplitude=amplitude, **choices))
         job = Job.load(RosArguments.parse("tuner", ros, settings))
         say("\n".join(describe(job)))
         _run_job(job, _creator(folder), start=True)
@@ -58,9 +66,10 @@ def init(options: Namespace) -> None:
     from wp_controller.ros import live
 
     arguments = RosArguments.parse("tuner", options.ros)
-    text = live.init(
-        arguments, options.controller, options.amplitude, options.joints, options.integral
-    )
+    controller = arguments.full(options.controller)
+    if arguments.namespace == "/":  # a robot's topics are beside its controllers
+        arguments = replace(arguments, namespace=controller.rpartition("/")[0] or "/")
+    text = live.init(arguments, controller, options.amplitude, options.joints, options.integral)
     with options.out.open("x", encoding="utf-8") as file:
         file.write(text)
     say(f"Wrote {options.out}")

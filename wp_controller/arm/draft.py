@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from wp_controller.arm.findings import integral_problem
 from wp_controller.arm.gains import gain
 from wp_controller.arm.survey import Survey
 from wp_controller.control.motion import PEAK
 from wp_controller.errors import BadInput, Stopped
+from wp_controller.files.urdf import JointLimits
 from wp_controller.files.yaml_text import inline
 from wp_controller.spelling import advice
 
 TRIALS = 50
 SPEED = 1.0  # rad/s at most
+SPEED_SHARE = 0.3  # of the URDF's, at most
 CLEARANCE = 0.05  # rad between our position limits and the URDF's
 METRES = 0.1  # for a prismatic joint, this many stand for one rad
 REACH = {"p": (4, 60), "i": (10, 100), "d": (4, 20)}  # the bounds, as factors down and up
 
 
-def draft(survey: Survey, amplitude: float, chosen: Sequence[str], integral: bool) -> str:
+def draft(
+    survey: Survey, amplitude: float, chosen: Sequence[str], integral: bool, node: str
+) -> str:
     """Settings that tune and move the `chosen` joints (default: all), by `amplitude` rad."""
     joints = survey.joints
     for joint in chosen:
@@ -33,7 +37,9 @@ def draft(survey: Survey, amplitude: float, chosen: Sequence[str], integral: boo
         joint: _waypoints(survey, joint, amplitude * (-1) ** k if joint in chosen else 0.0)
         for k, joint in enumerate(joints)
     }
-    fastest = {j: min(SPEED * _unit(survey, j), 0.3 * survey.limits(j).velocity) for j in joints}
+    fastest = {
+        j: min(SPEED * _unit(survey, j), SPEED_SHARE * survey.limits(j).velocity) for j in joints
+    }
     move_time = max(0.8, *(PEAK * (max(p) - min(p)) / fastest[j] for j, p in paths.items()))
     lower, upper = zip(
         *(_range(survey, j, paths[j], e) for j, e in zip(joints, errors, strict=True)), strict=True
@@ -41,7 +47,7 @@ def draft(survey: Survey, amplitude: float, chosen: Sequence[str], integral: boo
     efforts = [0.8 * survey.limits(joint).effort for joint in joints]
     lines = [
         "# Read this, then: wp-controller check FILE. Lists follow the order of `joints`.",
-        "tuner:",
+        f"{inline(node.removeprefix('/') if node.count('/') == 1 else node)}:",
         "  ros__parameters:",
         "    rig: ros2_control",
         f"    controller: {inline(survey.controller)}",
@@ -71,6 +77,12 @@ def draft(survey: Survey, amplitude: float, chosen: Sequence[str], integral: boo
         ),
     ]
     return "\n".join(lines) + "\n"
+
+
+def brisk_amplitude(limits: Iterable[JointLimits], most: float) -> float:
+    """The largest amplitude, up to `most`, at which a move takes the slowest joint a second."""
+    speeds = [joint.velocity / (METRES if joint.prismatic else 1.0) for joint in limits]
+    return min(most, SPEED_SHARE * min(speeds) / (1.5 * PEAK))
 
 
 def _bounds(survey: Survey, joint: str, integral: bool) -> Iterator[tuple[str, str, float, float]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import shlex
 from collections.abc import Iterator
 
 import numpy as np
@@ -67,7 +68,7 @@ def _arm_problems(survey: Survey) -> Iterator[str]:
     elif survey.unfinished:
         yield (
             "the live gains are left over from a run that was cut off. Put the original ones "
-            f"back with `wp-controller restore {survey.unfinished}`."
+            f"back with `wp-controller restore {shlex.quote(str(survey.unfinished))}`."
         )
     yield from _clamp_problems(survey)
 

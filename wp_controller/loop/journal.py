@@ -148,7 +148,8 @@ def _records(path: Path) -> Iterator[tuple[Record, int]]:
             try:
                 record = _parse(line, first=not started)
             except (ValueError, RecursionError) as error:
-                if started and not file.peek(1):
+                whole = line.endswith(b"\n") and line.rstrip(b", \r\n").endswith(b"}")
+                if started and not file.peek(1) and (not whole or b"\0" in line):
                     return
                 raise BadInput(f"{path}, line {number}: {error}") from None
             started = True
@@ -161,7 +162,7 @@ def _parse(line: bytes, first: bool) -> Record:
     record = json.loads(line)
     event = str(record.get("event")) if isinstance(record, dict) else ""
     if first and event == "start" and record.get("format") != FORMAT:
-        raise ValueError(f"this release reads format {FORMAT}, not {record.get('format')}")
+        raise ValueError(f"this release reads format {FORMAT}, not {record.get('format')!r}")
     if event not in FIELDS or first != (event == "start") or FIELDS[event] - record.keys():
         raise ValueError("this is not a journal record")
     return record

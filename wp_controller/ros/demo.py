@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from wp_controller.errors import BadInput
 from wp_controller.files.yaml_text import inline
@@ -43,12 +44,14 @@ def isolation() -> tuple[dict[str, str], str]:
     return environment, f"/demo_{uuid.uuid4().hex[:8]}"
 
 
-def isolate() -> list[str]:
-    """Isolate this process and its children. Returns the ROS arguments for every node."""
+@contextmanager
+def isolated() -> Iterator[list[str]]:
+    """Isolate this process and its children. Yields the ROS arguments for every node."""
     environment, namespace = isolation()
-    os.environ.clear()
-    os.environ.update(environment)
-    return ["--ros-args", "-r", f"__ns:={namespace}", "-r", "/diagnostics:=diagnostics"]
+    with TemporaryDirectory() as home:
+        os.environ.clear()
+        os.environ.update(environment, ROS_HOME=home)
+        yield ["--ros-args", "-r", f"__ns:={namespace}", "-r", "/diagnostics:=diagnostics"]
 
 
 def arm_arguments(urdf: Path, seed: int) -> list[str]:

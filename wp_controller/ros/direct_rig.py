@@ -59,7 +59,9 @@ class DirectRig(Rig):
         with closing(guardian), self._pump.running():
             self._connect(stop)
             station.wait_for_start()
-            station.wait(lambda: self._settings.lockstep or self._states.age < 0.1, "joint states")
+            station.wait(
+                lambda: self._settings.lockstep or self._states.age < 0.1, "stamps that advance"
+            )
             self._states.strict = True
             station.checks.append(self._check_states)
             with guardian.guarding(stop, station.check):

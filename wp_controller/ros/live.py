@@ -21,9 +21,9 @@ def init(
 ) -> str:
     """The text of settings for the controller `name`."""
     with helper_process(arguments) as process:
-        found = _survey(process, arguments.full(name))
+        found = _survey(process, name)
     findings.refuse(findings.problems(found))
-    return draft(found, amplitude, joints, integral)
+    return draft(found, amplitude, joints, integral, arguments.node)
 
 
 def check(job: Job) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import time
 from collections.abc import Sequence
 
@@ -38,10 +39,14 @@ def put(job: Job, values: gains.Values) -> None:
             raise Stopped(f"another tuner is using {controller.node}")
         if samples and np.ptp(positions, axis=0).max() > MOVED:
             raise Stopped("the arm is moving. Gains are changed only at rest")
+        if not samples and values != job.originals:
+            raise Stopped("no joint states came, so the arm may not be at rest")
         old = controller.read(job.originals)
         new, cut_off = old | values, ledger.unfinished(old)
         if cut_off and ledger.unfinished(new):
-            raise Stopped(f"a run was cut off: first `wp-controller restore {cut_off}`")
+            raise Stopped(
+                f"a run was cut off: first `wp-controller restore {shlex.quote(str(cut_off))}`"
+            )
         duration = RAMP_TIME[0] + RAMP_TIME[1] * gains.distance(old, new)
         if cut_off and samples and (sag := ledger.sag()):
             pose, home = positions.mean(axis=0), waypoints(settings.motion, joints)[0]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -28,6 +29,7 @@ SWITCH_INTERVAL = 0.0005  # s: by default a busy thread keeps the control cycle 
 
 def run(job: Job, open_journal: Callable[[Job], Journal], start: bool) -> None:
     sys.setswitchinterval(SWITCH_INTERVAL)
+    gc.freeze()  # or a full collection would hold up the control cycle to scan every module
     with ros_process(job.arguments.name, job.arguments.words) as process:
         station = Station(process, job.settings, start)
         try:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import shlex
 from collections.abc import Callable, Collection
 from contextlib import closing, suppress
 from pathlib import Path
 
-from wp_controller.errors import Stopped
+from wp_controller.errors import BadInput, Stopped
 from wp_controller.files.atomic import write_atomically
 from wp_controller.loop import result as results
 from wp_controller.loop.journal import Journal, Record
@@ -39,7 +40,8 @@ def conduct(
         except (Exception, KeyboardInterrupt) as error:
             reason = str(error) if isinstance(error, Stopped) else repr(error)
             verdict = Verdict(False, None, None, f"the run stopped, because {reason}")
-            with suppress(Stopped, OSError):
+            say(f"To go on: wp-controller resume {shlex.quote(str(journal.folder))}")
+            with suppress(Stopped, BadInput, OSError):
                 journal.append({"event": "stop", "reason": reason})
                 write_files(
                     journal.folder, result_of(session, verdict, job.old, session.best or {})
