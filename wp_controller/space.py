@@ -43,8 +43,11 @@ class Parameter:
 class Space:
     """Maps a learner's coordinates to values and back.
 
-    A positive parameter is on a log scale. For any other, one unit is half of its range.
+    A parameter that cannot be negative is a gain, and is on a log scale: if it may be 0, the log
+    is of the gain plus a small offset. For any other, one unit is half of its range.
     Fixed parameters have no coordinate.
+
+    `reach` is each coordinate's longest safe jump: a factor of e, or a quarter of the range.
     """
 
     def __init__(self, parameters: Sequence[Parameter]) -> None:
@@ -54,21 +57,26 @@ class Space:
         if not self.parameters:
             raise BadInput("there is nothing to tune: no parameter has lower below upper")
         self.names = [p.name for p in self.parameters]
-        self.groups = [p.group for p in self.parameters]
+        self.groups = [p.group or None for p in self.parameters]
         self.kinds = [p.kind or p.name.rpartition(".")[2] for p in self.parameters]
         self._starts = {p.name: float(p.start) for p in parameters}
         self._lower, self._upper = np.array([(p.lower, p.upper) for p in self.parameters], float).T
-        self._log = self._lower > 0
-        self._unit = (self._upper - self._lower) / 2
+        self.gains = self._lower >= 0
+        self._offset = np.array([_offset(p) for p in self.parameters])[self.gains]
+        self._unit = self._upper / 2 - self._lower / 2
         self.start = self.coordinates(self._starts)
         self.lower, self.upper = self._encode(self._lower), self._encode(self._upper)
+        self.reach = np.clip((self.upper - self.lower) / 4, 1e-15, 1.0)
 
     def values(self, x: Array) -> dict[str, float]:
         """The value of every parameter at `x`, always within its bounds."""
-        values = x * self._unit
-        values[self._log] = np.exp(x[self._log])
-        values = np.clip(values, self._lower, self._upper).tolist()
-        moved = zip(self.names, values, (x != self.start).tolist(), strict=True)
+        inside = np.clip(x, self.lower, self.upper)
+        values = np.where(self.gains, 0.0, inside) * self._unit
+        values[self.gains] = np.exp(inside[self.gains]) - self._offset
+        values = np.clip(values, self._lower, self._upper)
+        values = np.where(x <= self.lower, self._lower, values)  # exactly, without rounding
+        values = np.where(x >= self.upper, self._upper, values)
+        moved = zip(self.names, values.tolist(), (x != self.start).tolist(), strict=True)
         return self._starts | {name: value for name, value, differs in moved if differs}
 
     def coordinates(self, values: Mapping[str, float]) -> Array:
@@ -76,5 +84,12 @@ class Space:
 
     def _encode(self, values: Array) -> Array:
         x = values / self._unit
-        x[self._log] = np.log(values[self._log])
+        x[self.gains] = np.log(values[self.gains] + self._offset)
         return x
+
+
+def _offset(p: Parameter) -> float:
+    """The size below which a gain that may be 0 moves in equal steps, not by equal factors."""
+    if p.lower > 0:
+        return 0.0
+    return min(max(p.start, p.upper / 1000), p.upper / 20) if p.start else p.upper / 20

@@ -1,7 +1,34 @@
-"""Fitted perturbation. For now it learns as weight perturbation does."""
+"""Fitted perturbation: the trials that a baseline would average are fitted by a model instead."""
 
-from wp_controller.learners.weight_perturbation import WeightPerturbation
+from __future__ import annotations
+
+import numpy as np
+
+from wp_controller.errors import BadInput
+from wp_controller.learners.cautious.credit import Credit
+from wp_controller.learners.cautious.learner import CautiousLearner
+from wp_controller.learners.cautious.search import Search
+from wp_controller.learners.fitted.local_search import LocalSearch
+from wp_controller.learners.fitted.share_search import ShareSearch
+from wp_controller.space import Space
+
+MOST_PARAMETERS = 500
+SMALL_GROUP = 6  # parameters
 
 
-class FittedPerturbation(WeightPerturbation):
-    """The interface of the fitted method, without its model yet."""
+class FittedPerturbation(CautiousLearner):
+    """Fits a model of the cost to recent trials, and picks each perturbation by it."""
+
+    def __init__(self, space: Space, rng: np.random.Generator) -> None:
+        if space.start.size > MOST_PARAMETERS:
+            raise BadInput(
+                f"fitted_perturbation tunes at most {MOST_PARAMETERS} parameters, not "
+                f"{space.start.size}: use weight_perturbation"
+            )
+        super().__init__(space, rng, _search)
+
+
+def _search(space: Space, credit: Credit, rng: np.random.Generator) -> Search:
+    """A few trials can map a small group's cost. A large one needs a model that assumes more."""
+    search = LocalSearch if credit.sizes.max() <= SMALL_GROUP else ShareSearch
+    return search(space, credit, rng)

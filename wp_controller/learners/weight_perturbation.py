@@ -4,47 +4,101 @@ from __future__ import annotations
 
 import numpy as np
 
-from wp_controller.learners.learner import Learner, Proposal
+from wp_controller.learners.cautious.credit import Reading, lead
+from wp_controller.learners.cautious.learner import CautiousLearner
+from wp_controller.learners.cautious.search import Search
 from wp_controller.space import Space
-from wp_controller.trial import Array, Episode
+from wp_controller.trial import Array
 
-SIGMA = 0.22
-STEP = 0.12
+SIGMA = 0.11  # reaches
+STEP = 0.046  # reaches, for an advantage of one RMS
+BASELINE_RATE = 0.47
+SPREAD_RATE = 0.17
+CLIP = 2.8  # RMS
+SHARING = 0.44  # weight of the evidence from other parameters of the same kind
+MOMENTUM = 0.78
+MOMENTUM_RATE = 0.12
+UP = 0.16  # RMS: a gain that shows no effect is too small to matter, so it creeps up
+AVERAGE_RATE = 0.38
+SETTLING = 0.0076  # per update: the step shrinks, and the average lengthens
+BOLDNESS = 0.2  # growth of σ and the step with a group's `lead`
+TRIP_BACK = 0.12  # reaches
+SHRINK_ALL = 0.22  # logs of the trust that a trip costs every group,
+SHRINK_BLAMED = 0.35  # and the blamed one besides
+REGAIN = 0.028  # share of the lost trust that a completed trial brings back
 
 
-class WeightPerturbation(Learner):
+class WeightPerturbation(CautiousLearner):
     """Perturbs every parameter by ±σ, and judges each by its own group's cost."""
 
     def __init__(self, space: Space, rng: np.random.Generator) -> None:
-        self._space = space
-        self._groups = list(dict.fromkeys(space.groups))
-        index = {group: k for k, group in enumerate(self._groups)}
-        self._member = np.array([index[group] for group in space.groups])
-        self.rng = rng
-        self.centre = space.start.copy()
-        self.average = space.start.copy()
-        self.baseline: Array | None = None
-        self.spread = np.zeros(len(self._groups))
+        super().__init__(space, rng, Descent)
 
-    def propose(self) -> Proposal:
-        x = self.centre + SIGMA * self.rng.choice([-1.0, 1.0], self.centre.size)
-        return Proposal(np.clip(x, self._space.lower, self._space.upper))
 
-    def learn(self, proposal: Proposal, episode: Episode) -> None:
-        if episode.ending == "tripped":
-            self.centre = self.average - 0.5 * (proposal.x - self.centre)
-        else:
-            told = {group: sum(terms.values()) for group, terms in episode.terms.items()}
-            cost = np.array([told.get(group or "", episode.cost) for group in self._groups])
-            if self.baseline is None:
-                self.baseline = cost
-            surprise = cost - self.baseline
-            self.baseline = self.baseline + 0.5 * surprise
-            self.spread = np.hypot(0.7**0.5 * self.spread, 0.3**0.5 * surprise)
-            advantage = surprise / np.where(self.spread > 0, self.spread, 1)
-            self.centre -= STEP / SIGMA * advantage[self._member] * (proposal.x - self.centre)
-            self.average += 0.3 * (self.centre - self.average)
-        self.centre = np.clip(self.centre, self._space.lower, self._space.upper)
+class Descent(Search):
+    """The update is Δα = −η (cost − baseline) β, for a perturbation β, with η set by the costs.
 
-    def best(self) -> Array:
-        return self.average.copy()
+    It hands over a moving average of the centre, not the luckiest trial.
+    """
+
+    PATIENCE = 8
+
+    def begin(self, x: Array, reading: Reading) -> Array:
+        self.centre = self.best = self.last = x
+        self.baseline = reading.terms
+        self.spread = np.zeros(len(reading.terms))  # mean square of the surprises
+        self.trust = np.ones(len(reading.terms))
+        self.momentum = np.zeros(x.size)
+        self.updates = 0
+        return self._perturbed()
+
+    def completed(self, x: Array, reading: Reading) -> Array:
+        self.last, self.updates = x, self.updates + 1
+        advantage = self._advantage(reading.terms)[self._credit.member]
+        push = self._shared(-advantage * np.sign(x - self.centre))
+        self.momentum = self.momentum + MOMENTUM_RATE * (push - self.momentum)
+        settled = 1 / (1 + SETTLING * min(self.updates, 300))
+        step = settled * self._step() * (push + MOMENTUM * self.momentum + UP * self._gains)
+        self.centre = self._bounded(self.centre + step)
+        self.best = self.best + settled * AVERAGE_RATE * (self.centre - self.best)
+        self.trust = self.trust + REGAIN * (1 - self.trust)
+        return self._perturbed()
+
+    def tripped(self, x: Array, blame: Array) -> Array:
+        """All go back to their average, and the blamed go on, away from the perturbation."""
+        blamed = blame[self._credit.member]
+        away = -TRIP_BACK * blamed * np.sign(x - self.centre)
+        self.centre = self.best = self._bounded(self.best + away)
+        self.momentum = self.momentum * (1 - blamed)
+        self.trust = np.maximum(self.trust * np.exp(-SHRINK_ALL - SHRINK_BLAMED * blame), 0.1)
+        return self._perturbed()
+
+    def _advantage(self, terms: Array) -> Array:
+        """Each group's cost less its baseline, in RMS of such surprises.
+
+        A surprise is relative to the size of the costs: for positive ones, much like a log ratio.
+        """
+        size = (np.abs(terms) + np.abs(self.baseline)).sum(axis=1)
+        surprise = (terms - self.baseline).sum(axis=1) / np.where(size > 0, size, 1)
+        self.baseline = self.baseline + BASELINE_RATE * (terms - self.baseline)
+        self.spread = self.spread + max(SPREAD_RATE, 1 / self.updates) * (surprise**2 - self.spread)
+        return np.clip(surprise / np.sqrt(self.spread + 1e-300), -CLIP, CLIP)
+
+    def _shared(self, push: Array) -> Array:
+        """Joints resemble each other, so each parameter also follows the others of its kind."""
+        others = np.bincount(self._kinds, push)[self._kinds] - push
+        count = np.bincount(self._kinds)[self._kinds]
+        return push + SHARING * others / np.maximum(np.sqrt(count), count / 3)
+
+    def _step(self) -> Array:
+        """The signal-to-noise ratio falls as a group grows, and the step with it."""
+        crowding = np.minimum(1, 3 / self._credit.sizes) ** 0.6
+        return STEP * (self._boldness() * crowding)[self._credit.member]
+
+    def _boldness(self) -> Array:
+        return self.trust * (1 + BOLDNESS * np.minimum(lead(self.baseline), 4.6))
+
+    def _perturbed(self) -> Array:
+        sigma = SIGMA * self._boldness()[self._credit.member] ** 1.3
+        x = self.centre + sigma * self._rng.choice([-1.0, 1.0], sigma.size)
+        return np.clip(x, self.last - 1, self.last + 1)

@@ -1,0 +1,1 @@
+"""What `weight_perturbation` and `fitted_perturbation` share: credit, doubt and when to stop."""

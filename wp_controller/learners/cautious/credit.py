@@ -1,0 +1,68 @@
+"""Which costs judge which parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wp_controller.trial import WHOLE, Array, Episode
+
+Indices = NDArray[np.intp]
+LONE_LEAD = 2.0  # the lead of a term that has no others
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A completed trial, with one row for each group."""
+
+    terms: Array
+    strain: Array  # 0 where it was not told
+
+
+def numbered(labels: Sequence[Hashable]) -> Indices:
+    """Equal labels get equal numbers, from 0, in order of first appearance."""
+    numbers = {label: k for k, label in enumerate(dict.fromkeys(labels))}
+    return np.array([numbers[label] for label in labels])
+
+
+class Credit:
+    """A group is judged by its own terms, and by any that are about the whole plant.
+
+    Parameters with no group, or whose group has no cost, are judged by the total.
+    """
+
+    def __init__(self, groups: Sequence[str | None]) -> None:
+        self._names = list(dict.fromkeys(groups))
+        self.member = numbered(groups)  # each parameter's group
+        self.sizes = np.bincount(self.member)
+
+    def read(self, episode: Episode, columns: Sequence[str]) -> Reading:
+        """`columns` are the names of the terms. One that was not told is 0."""
+        told = {g: [named.get(c, 0.0) for c in columns] for g, named in episode.terms.items()}
+        whole = np.array(told.pop(WHOLE, 0.0))
+        total = [sum(column) for column in zip([0.0] * len(columns), *told.values(), strict=True)]
+        worst = max(episode.strain.values(), default=0.0)
+        return Reading(
+            np.array([told.get(name or WHOLE, total) for name in self._names]) + whole,
+            np.minimum([episode.strain.get(name or WHOLE, worst) for name in self._names], 1.0),
+        )
+
+    def blame(self, group: str | None) -> Array:
+        """Each group's part in a trip, from 0 to 1. With no group named, all are suspects."""
+        if group is None or group not in self._names:
+            return np.full(len(self._names), len(self._names) ** -0.5)
+        return np.array([name == group for name in self._names], float)
+
+
+def lead(terms: Array) -> Array:
+    """The log of each group's largest term over the sum of its others.
+
+    Terms trade off, so near an optimum they are of one size. A long lead means a long way to go.
+    """
+    sizes = np.sort(np.abs(terms), axis=1)
+    largest, others = sizes[:, -1], sizes[:, :-1].sum(axis=1)
+    others = np.where(others > 1e-20 * largest, others, np.nan)
+    return np.nan_to_num(np.log(np.clip(largest / others, 1, 1e4)), nan=LONE_LEAD)

@@ -1,0 +1,1 @@
+"""The models and searches of `fitted_perturbation`."""

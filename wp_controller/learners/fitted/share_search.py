@@ -1,0 +1,107 @@
+"""The search for many parameters that are judged by one cost: Newton steps on their shares.
+
+Distances are in reaches, and costs in logs. The constants were fitted on simulated arms.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from wp_controller.learners.cautious.credit import Credit, Reading
+from wp_controller.learners.cautious.search import Search
+from wp_controller.learners.fitted.log_scale import log_costs
+from wp_controller.learners.fitted.shares import Shares
+from wp_controller.space import Space
+from wp_controller.trial import Array
+
+WINDOW = 48  # trials
+
+# Standard deviations of a log cost about the model.
+NOISE = 0.036
+FAR = 0.105  # per reach from the centre, RMS
+HIGH = 0.31  # per log of its cost over the lowest
+
+RADIUS = 0.25  # the centre's longest step
+RADIUS_SLOPE = 0.088
+NEWTON = 3.35  # radii, for a Newton step of one reach
+DAMPING = 0.54
+UP = 0.014  # slope that is credited to raising any gain
+AVERAGE_RATE = 0.28
+
+PROBE = 0.19  # RMS
+PROBE_SLOPE = 0.047
+PROBE_UP = 0.29  # the first probe's lean towards higher gains
+EVENNESS = 0.22  # the power to which doubts are raised, so that every parameter is probed
+JITTER = 0.22
+SETTLING = 0.037  # per trial
+
+TRIP = 0.35  # a trip reads as this much above the last cost
+SHRINK = 0.12  # logs of trust
+REGAIN = 0.33
+
+
+class ShareSearch(Search):
+    """Moves a centre down the model, and probes around it where the slopes are least known."""
+
+    PATIENCE = 2
+
+    def __init__(self, space: Space, credit: Credit, rng: np.random.Generator) -> None:
+        super().__init__(space, credit, rng)
+        self._crowd = np.bincount(self._kinds).max()  # each of so many alike has a small share
+        self.model = Shares(self._kinds, 1.0 * self._gains)
+
+    def begin(self, x: Array, reading: Reading) -> Array:
+        self.best = self.centre = self.haven = self.origin = x
+        self.points, self.costs = x[None], np.array([reading.terms.sum()])
+        self.ran = np.ones(1, bool)
+        self.trust, self.trials = 1.0, 1
+        self.model.forget()
+        signs = self._rng.choice([-1.0, 1.0], x.size)
+        return self._inward(x, PROBE * signs + PROBE_UP * self._gains)
+
+    def completed(self, x: Array, reading: Reading) -> Array:
+        self.trust += REGAIN * (1 - self.trust)
+        self._fit(x, reading.terms.sum(), ran=True)
+        return self._plan()
+
+    def tripped(self, x: Array, blame: Array) -> Array:
+        self.trust *= np.exp(-SHRINK)
+        self.centre = self.haven
+        self._fit(x, self.costs[-1], ran=False)
+        return self._plan()
+
+    def _fit(self, x: Array, cost: float, ran: bool) -> None:
+        self.trials += 1
+        self.points = np.vstack([self.points, x])[-WINDOW:]
+        self.costs = np.append(self.costs, cost)[-WINDOW:]
+        self.ran = np.append(self.ran, ran)[-WINDOW:]
+        logs = log_costs(self.costs) + TRIP * ~self.ran
+        noise = NOISE**2 + FAR**2 * ((self.points - self.centre) ** 2).mean(axis=1)
+        noise += (HIGH * (logs - logs.min())) ** 2
+        fitted = self.model.fit(self.points - self.origin, logs, noise)
+        self.haven = self.points[np.where(self.ran, fitted + logs, np.inf).argmin()]
+
+    def _plan(self) -> Array:
+        slopes, curvatures = self.model.derivatives(self.centre - self.origin)
+        steepness = min(float(np.linalg.norm(np.bincount(self._kinds, slopes))), 3.0)
+        newton = (UP * self._gains - self._crowd * slopes) / (self._crowd * curvatures + DAMPING)
+        radius = self.trust * (RADIUS + RADIUS_SLOPE * steepness)
+        self.centre = self._bounded(self.centre + radius * np.clip(NEWTON * newton, -1, 1))
+        self.best = self.best + min(1, AVERAGE_RATE + steepness) * (self.centre - self.best)
+        size = self.trust * (PROBE + PROBE_SLOPE * steepness)
+        x = self.centre + size * self._probe() / (1 + SETTLING * min(self.trials, 80))
+        last = self.points[-1] if self.ran[-1] else self.haven
+        return np.clip(x, last - 1, last + 1)
+
+    def _probe(self) -> Array:
+        """Two steps of power iteration turn random signs towards the largest doubt."""
+        probe = self._rng.choice([-1.0, 1.0], self.centre.size)
+        for _ in range(2):
+            doubt = self.model.doubt(self.centre - self.origin, probe)
+            probe = _unit_rms(np.sign(doubt) * np.abs(doubt) ** EVENNESS)
+            probe = _unit_rms(probe + JITTER * self._rng.standard_normal(probe.size))
+        return probe
+
+
+def _unit_rms(vector: Array) -> Array:
+    return vector / (np.sqrt(np.mean(vector**2)) or 1.0)

@@ -1,0 +1,89 @@
+"""A model of one cost that many parameters add to."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from wp_controller.learners.cautious.credit import Indices
+from wp_controller.trial import Array
+
+FALL = 1.65  # exponents, per reach
+RISE = 3.2
+HIDDEN = 4.25  # logs by which a gain's rising part is expected to start below its falling part
+
+# Prior standard deviations of the log sizes: what a kind has in common, and each one's own.
+KIND_FALL = 2.31
+KIND_RISE = 6.15
+OWN_FALL = 1.54
+OWN_RISE = 2.55
+TILT = 0.37
+LEVEL = 5.0
+
+LONGEST_UPDATE = 0.73  # of a log size, in one Gauss-Newton step
+
+
+class Shares:
+    """cost = e^(level + tilt) Σ (e^(a − FALL x) + e^(b + RISE x)), over the parameters x.
+
+    Each parameter has a part that falls as it grows (tracking, say) and a part that rises
+    (roughness). The tilt is linear in the mean of each kind. The model is convex, so a slope
+    also tells how far away the optimum is. `weights` is a, b, the tilts and the level.
+    """
+
+    def __init__(self, kinds: Indices, gains: Array) -> None:
+        n, of_kind = kinds.size, np.eye(kinds.max() + 1)[kinds]
+        self._n, self._mean_of_kind = n, of_kind / of_kind.sum(axis=0)
+        self._exponents = np.array([-FALL, RISE])
+        counts = [n, n, of_kind.shape[1], 1]
+        self._prior = np.diag(np.repeat([OWN_FALL, OWN_RISE, TILT, LEVEL], counts) ** 2)
+        self._prior[: 2 * n, : 2 * n] += np.kron(
+            np.diag([KIND_FALL**2, KIND_RISE**2]), of_kind @ of_kind.T
+        )
+        self._guess = np.zeros(sum(counts))
+        self._guess[n : 2 * n] = -HIDDEN * gains
+        self.weights = self._guess
+
+    def forget(self) -> None:
+        self.weights = self._guess
+
+    def fit(self, points: Array, logs: Array, noise: Array) -> Array:
+        """Move the weights towards the most probable ones. Returns the fitted log costs."""
+        offset = np.average(logs - self._predict(points)[0], weights=1 / noise)
+        for _ in range(3):
+            fitted, jacobian = self._predict(points)
+            errors, moved = logs - offset - fitted, self.weights - self._guess
+            self._cross = self._prior @ jacobian.T
+            self._inverse = np.linalg.inv(jacobian @ self._cross + np.diag(noise))
+            step = self._cross @ (self._inverse @ (errors + jacobian @ moved)) - moved
+            self.weights = self.weights + step / max(1.4, np.abs(step).max() / LONGEST_UPDATE)
+        return fitted + offset
+
+    def derivatives(self, x: Array) -> tuple[Array, Array]:
+        """The cost's slope and curvature along each parameter, as shares of the cost."""
+        shares, tilts = self._shares(x), self.weights[2 * self._n : -1]
+        return self._exponents @ shares + self._mean_of_kind @ tilts, self._exponents**2 @ shares
+
+    def doubt(self, x: Array, direction: Array) -> Array:
+        """The covariance of the slopes at `x` after the last fit, times `direction`."""
+        shares = self._shares(x)
+        parts = self._exponents[:, None] * shares
+        slopes = parts.sum(axis=0)
+        sizes = parts * direction - shares * (slopes @ direction)
+        v = np.concatenate([sizes.ravel(), direction @ self._mean_of_kind, [0.0]])
+        v = self._prior @ v - self._cross @ (self._inverse @ (v @ self._cross))
+        sizes, tilts = v[: 2 * self._n].reshape(2, -1), v[2 * self._n : -1]
+        own = (parts * sizes).sum(axis=0) - slopes * (shares * sizes).sum()
+        return own + self._mean_of_kind @ tilts
+
+    def _shares(self, x: Array) -> Array:
+        return self._predict(x[None])[1][0, : 2 * self._n].reshape(2, -1)
+
+    def _predict(self, points: Array) -> tuple[Array, Array]:
+        """The log cost at each point, and its derivatives with respect to the weights."""
+        parts = self.weights[: 2 * self._n] + np.hstack([e * points for e in self._exponents])
+        top = parts.max(axis=1, keepdims=True)
+        parts = np.exp(parts - top)
+        total = parts.sum(axis=1, keepdims=True)
+        linear = np.hstack([points @ self._mean_of_kind, np.ones_like(total)])
+        logs = (top + np.log(total))[:, 0] + linear @ self.weights[2 * self._n :]
+        return logs, np.hstack([parts / total, linear])
