@@ -8,12 +8,12 @@ tuner:
     parameters:
       names: [pivot.p, pivot.i, pivot.d]
       pivot.p: {start: 0.6, lower: 0.2, upper: 100.0}
-      pivot.i: {start: 0.1, lower: 0.05, upper: 100.0}
+      pivot.i: {start: 0.05, lower: 0.02, upper: 100.0}
       pivot.d: {start: 0.2, lower: 0.05, upper: 5.0}
     motion:
       waypoints: {pivot: [0.0, 1.0]}
       move_time: 0.3
-      rest_time: 2.2
+      rest_time: 3.0
       return_speed: 3.0
     cost: {source: running_cost}
     limits:

@@ -98,7 +98,7 @@ def test_costs_per_group_and_a_warm_start(lab):
     assert [trial["values"] for trial in lab.trials()] == [learned] * 3
 
 
-def test_wild_costs_and_drift_mislead_neither_the_learner_nor_the_verdict(lab):
+def test_wild_costs_and_drift_mislead_nobody(lab):
     """Set WP_RUNS for a longer campaign."""
     rng, plant, claims = random.Random(0), Plant(lab), {"real": 0, "drift": 0}
     costs = {

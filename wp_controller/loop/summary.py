@@ -7,6 +7,11 @@ from wp_controller.loop.journal import Record
 MAX_ROWS = 60
 
 
+def rounded(value: float) -> str:
+    """To four digits, and without an exponent up to a million."""
+    return f"{float(f'{value:.4g}'):g}"
+
+
 def verdict_sentence(result: Record) -> str:
     trials = f"{result['trials']} trials, {result['tripped']} of which tripped a limit"
     if not result["improved"]:
@@ -15,7 +20,7 @@ def verdict_sentence(result: Record) -> str:
     if before is None:
         return f"The learned values run where the starting ones trip, after {trials}."
     factor = f" ({before / after:.3g} times lower)" if after > 0 else ""
-    return f"The cost fell from {before:.4g} to {after:.4g}{factor} in {trials}."
+    return f"The cost fell from {rounded(before)} to {rounded(after)}{factor} in {trials}."
 
 
 def summary(result: Record) -> str:
@@ -32,4 +37,4 @@ def summary(result: Record) -> str:
 
 
 def _cell(value: float | None) -> str:
-    return f"{'-':>10}" if value is None else f"{value:10.4g}"
+    return f"{'-':>10}" if value is None else f"{rounded(value):>10}"

@@ -9,7 +9,7 @@ from datetime import timedelta
 
 import numpy as np
 
-from wp_controller.loop.summary import verdict_sentence
+from wp_controller.loop.summary import rounded, verdict_sentence
 from wp_controller.report import plots
 from wp_controller.report.history import MAX_PATHS, History
 from wp_controller.report.markup import Html, document, figure, table, tag
@@ -51,7 +51,7 @@ def _values(history: History) -> Iterator[Html]:
     for p in history.parameters[:MAX_ROWS]:
         learned = history.learned.get(p.name)
         note = "fixed" if p.lower == p.upper else _mark(history.bound_reached(p))
-        bounds = f"{p.lower:.4g} to {p.upper:.4g}"
+        bounds = f"{rounded(p.lower)} to {rounded(p.upper)}"
         rows.append([p.name, *_change(history.old[p.name], learned), bounds, note])
     if result:
         change = _change(result["cost_before"], result["cost_after"])
@@ -111,7 +111,7 @@ def _paths(history: History) -> Iterator[Html]:
     tried, best = np.array(history.tried, float), np.array(history.best, float)
     panels = []
     for column, p in enumerate(history.followed):
-        change = f" {p.start:.4g} → {history.learned[p.name]:.4g} "
+        change = f" {rounded(p.start)} → {rounded(history.learned[p.name])} "
         caption = tag("b", p.name), change, _mark(history.bound_reached(p))
         picture = plots.path(history, column, ids, tried, best)
         panels.append(figure(picture, f"The path of {p.name}", *caption))
@@ -143,7 +143,7 @@ def _settings(history: History) -> Iterator[Html]:
 
 
 def _change(old: float | None, new: float | None) -> list[str]:
-    cells = ["–" if value is None else f"{value:.4g}" for value in (old, new)]
+    cells = ["–" if value is None else rounded(value) for value in (old, new)]
     if old is None or new is None:
         return [*cells, ""]
     return [*cells, f"×{new / old:.3g}" if min(old, new) > 0 else f"{new - old:+.3g}"]

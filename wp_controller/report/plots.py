@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from wp_controller.loop.summary import rounded
 from wp_controller.report.history import History, Outcome, share
 from wp_controller.trial import Array
 
@@ -81,7 +82,7 @@ def path(axes: Axes, history: History, column: int, ids: Array, tried: Array, be
     axes.plot(ids[0] - 1, share(p, p.start), "s", color=OLD, ms=5)
     axes.plot(ids[-1], share(p, history.learned[p.name]), "D", color=NEW, ms=5)
     axes.set(ylim=(-0.08, 1.08), xlabel="trial")
-    axes.set_yticks([0, 1], [f"{p.lower:.4g}", f"{p.upper:.4g}"])
+    axes.set_yticks([0, 1], [rounded(p.lower), rounded(p.upper)])
     axes.xaxis.set_major_locator(MaxNLocator(3, integer=True))
     axes.grid(axis="y", color=GREY, linestyle=":")
 

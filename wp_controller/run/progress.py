@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import sys
 from contextlib import suppress
+from shutil import get_terminal_size
 
 from tqdm import tqdm
 
 from wp_controller.loop.journal import Record
 from wp_controller.loop.session import Session
+
+BAR = "{n}/{total} |{bar}| {desc}"
 
 
 def say(text: str) -> None:
@@ -36,7 +39,8 @@ class Progress:
         if record["reason"]:
             say(f"trial {done} {record['ending']}: {record['reason']}")
         if self._bar is None:
-            self._bar = tqdm(total=total, file=sys.stdout, bar_format="{n}/{total} |{bar}| {desc}")
+            width = get_terminal_size().columns or 80  # tqdm hides on a terminal that says 0
+            self._bar = tqdm(total=total, file=sys.stdout, bar_format=BAR, ncols=width, nrows=24)
         self._bar.set_description_str(state, refresh=False)
         self._bar.update(done - self._bar.n)
 
