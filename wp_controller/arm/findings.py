@@ -119,6 +119,12 @@ def warnings(survey: Survey) -> Iterator[str]:
         yield f"at {survey.rate:.0f} Hz, slow joint states may hide fast shaking. Raise their rate."
     if not survey.efforts:
         yield "joint states have no effort: it is not limited, and shaking is seen in the motion."
+    for name in ("cmd_timeout", "constraints.goal_time"):
+        if survey.parameters.get(name):
+            yield (
+                f"after {name} the controller may hold the measured position, which lets a loaded "
+                "arm sink. Set it to 0 while you tune."
+            )
     if unclamped := [j for j in survey.joints if gain(j, "u_clamp_max") not in survey.gains]:
         remedy = "Limit it in the driver" if survey.humble else "Set u_clamp_max and u_clamp_min"
         yield f"the controller has no clamp on its output for {listing(unclamped)}. {remedy}."
