@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from contextlib import AbstractContextManager, nullcontext
 
 from wp_controller.trial import Episode, Trial
 
 
 class Rig(ABC):
+    gains: Collection[str] = ()  # the parameters that have to keep the margin from instability
+
     def engaged(self) -> AbstractContextManager[None]:
         """Take the plant over. On every way out, leave it safe."""
         return nullcontext()

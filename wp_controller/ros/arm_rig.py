@@ -34,12 +34,6 @@ SPEED_SCALING = "speed_scaling_state_broadcaster/speed_scaling"  # a UR's slider
 DRIFT = 0.02  # rad that a paused arm may move
 
 
-def feedback_gains(job: Job) -> list[str]:
-    """The tuned parameters that have to keep the margin from instability."""
-    feedback = gains.named(job.settings.joints, gains.FEEDBACK)
-    return [p.name for p in job.parameters if p.name in feedback]
-
-
 def with_originals(job: Job, survey: Survey) -> Job:
     """A run starts from the live values, whatever the file says, unless it has `start_from`."""
     originals = survey.gains | {p.name: survey.parameters[p.name] for p in job.parameters}
@@ -64,6 +58,8 @@ class ArmRig(Rig):
         self._station, self._folder, self._survey, self._lock = station, folder, survey, lock
         self._settings = settings = job.settings
         self._resumed = job.resumed
+        feedback = gains.named(settings.joints, gains.FEEDBACK)
+        self.gains = [p.name for p in job.parameters if p.name in feedback]
         self._originals = Originals(
             survey.controller,
             station.node.resolve_topic_name("joint_states"),

@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import sys
 from collections.abc import Callable
-from pathlib import Path
 
 from wp_controller.arm import findings
 from wp_controller.arm.ledger import Ledger
@@ -13,7 +12,7 @@ from wp_controller.arm.survey import Survey
 from wp_controller.errors import Stopped
 from wp_controller.loop.journal import Journal
 from wp_controller.loop.rig import Rig
-from wp_controller.ros.arm_rig import ArmRig, feedback_gains, with_originals
+from wp_controller.ros.arm_rig import ArmRig, with_originals
 from wp_controller.ros.claim import Claim
 from wp_controller.ros.controller import Controller
 from wp_controller.ros.direct_rig import DirectRig
@@ -33,27 +32,27 @@ def run(job: Job, open_journal: Callable[[Job], Journal], start: bool) -> None:
     with ros_process(job.arguments.name, job.arguments.words) as process:
         station = Station(process, job.settings, start)
         try:
-            _run(station, job, open_journal)
+            job, journal, rig = open_rig(station, job, open_journal)
+            conduct(job, journal, rig, station.publish)
         except Stopped as error:
             station.announce(f"stopped: {error}", failed=True)
             raise
         station.announce("finished")
 
 
-def _run(station: Station, job: Job, open_journal: Callable[[Job], Journal]) -> None:
-    rig: Rig
-    if job.settings.rig == "ros2_control":
-        lock = Ledger(job.settings.controller).lock()
-        found = _claim_arm(station, job)
-        job = with_originals(job, found)
+def open_rig(
+    station: Station, job: Job, open_journal: Callable[[Job], Journal]
+) -> tuple[Job, Journal, Rig]:
+    """An arm is inspected first: its original gains go into the job, and so into the journal."""
+    if job.settings.rig != "ros2_control":
         journal = open_journal(job)
-        rig, gains = ArmRig(station, job, journal.folder, found, lock), feedback_gains(job)
-    else:
-        journal = open_journal(job)
-        kind: Callable[[Station, Job, Path], Rig]
         kind = DirectRig if job.settings.rig == "direct" else ExternalRig
-        rig, gains = kind(station, job, journal.folder), []
-    conduct(job, journal, rig, gains, station.publish)
+        return job, journal, kind(station, job, journal.folder)
+    lock = Ledger(job.settings.controller).lock()
+    found = _claim_arm(station, job)
+    job = with_originals(job, found)
+    journal = open_journal(job)
+    return job, journal, ArmRig(station, job, journal.folder, found, lock)
 
 
 def _claim_arm(station: Station, job: Job) -> Survey:

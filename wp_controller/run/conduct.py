@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import shlex
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -25,7 +25,6 @@ def conduct(
     job: Job,
     journal: Journal,
     rig: Rig,
-    gains: Collection[str] = (),
     watch: Callable[[Session, Record], None] | None = None,
 ) -> Record:
     """Tune, leave the plant safe, and only then write the result and the report."""
@@ -35,7 +34,7 @@ def conduct(
     with closing(journal):
         try:
             with closing(progress), rig.engaged():
-                result = tune(session, job.parameters, job.policy, gains, job.old)
+                result = tune(session, job.parameters, job.policy, rig.gains, job.old)
                 rig.finish(result["values"])
         except (Exception, KeyboardInterrupt) as error:
             reason = str(error) if isinstance(error, Stopped) else repr(error)
