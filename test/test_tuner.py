@@ -130,6 +130,12 @@ def test_a_lasting_leap_in_the_cost_is_believed_in_the_end(method):
     assert bowl(tuner.best()) < 0.5
 
 
+def test_a_real_leap_in_reward_is_not_taken_for_a_trip(method):
+    tuner = Tuner([Parameter("p", 1, 0.1, 100)], method)
+    run(tuner, lambda v, _: -1e4 if v["p"] > 2 else -v["p"], 50)
+    assert tuner.best()["p"] > 2
+
+
 def test_finds_its_way_from_starting_values_that_trip(method):
     tuner = Tuner([Parameter("p", 10, 0.1, 100)], method)
     run(tuner, lambda v, _: math.inf if v["p"] > 7 else 1 + math.log(v["p"] / 3) ** 2, 60)

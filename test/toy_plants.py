@@ -39,7 +39,7 @@ class ToyArm:
     def ratio(self, values):
         """The noiseless cost as a multiple of the lowest."""
         total = sum(sum(self.terms(values, joint).values()) for joint in self.scales)
-        return total / (0.976 * len(self.scales))
+        return total / (0.972 * len(self.scales))
 
     def __call__(self, values, number=0):
         noisy = {

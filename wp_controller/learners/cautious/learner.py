@@ -87,7 +87,11 @@ class CautiousLearner(Learner):
         self._believe(x, reading, episode.cost)
 
     def _weigh(self, x: Array, episode: Episode) -> None:
-        """A wild cost has its trial run again. If that or the strain bears it out, it is a trip."""
+        """A wild cost has its trial run again.
+
+        A high one that the repeat or the strain bears out is a trip. A low one is tempting, so it
+        must keep coming until the search is LOST, and begins again there.
+        """
         reading = self._credits[self.by_group].read(episode, self.columns)
         if self.doubt.refutes_the_first(reading.terms):
             self._begin(x, episode)
@@ -96,10 +100,10 @@ class CautiousLearner(Learner):
             self._believe(x, reading, episode.cost)
         elif reading.strain.max() > max(0.3, 2 * self.strain):
             self._fail(x, max(episode.strain, key=episode.strain.__getitem__))
-        elif self.failures:
+        elif self.failures and episode.cost > self.progress.costs[-1]:
             self._fail(x, None)
         else:
-            self.failures = 1
+            self.failures += 1
 
     def _believe(self, x: Array, reading: Reading, cost: float) -> None:
         self.doubt.believe(reading.terms)

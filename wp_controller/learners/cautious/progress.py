@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-WORTHWHILE = 0.05  # share of the cost
+WORTHWHILE = 0.04  # share of the cost
 
 
 class Progress:

@@ -24,10 +24,10 @@ PROBE_LEAD = 0.004  # per square of the lead
 PROBE_UP = 1.5  # its lean towards higher gains
 RADIUS = 0.176
 RADIUS_SLOPE = 0.068
-RADIUS_LEAD = 0.035
+RADIUS_LEAD = 0.043
 SETTLING = 0.067  # per trial
 WORTH = 0.77  # the power of a group's share of the cost
-WORTH_MOST = 1.7
+WORTH_MOST = 2.0
 
 # What a point scores besides its cost.
 STRAIN = 0.27  # per log of its strain
@@ -47,17 +47,17 @@ IDLE_UP = 0.115  # and an idle one besides
 
 # Trips, and readings far above the forecast.
 TRIP_ALL = 0.67  # a trip reads as this much more log strain in every group,
-TRIP_BLAMED = 0.89  # and in the blamed one besides
+TRIP_BLAMED = 1.2  # and in the blamed one besides
 SHRINK_TRIP = 0.6  # logs of trust
 SHRINK_SURPRISE = 0.2
 SURPRISE = 0.49  # a smaller one is noise
-REGAIN = 0.044
+REGAIN = 0.05
 
 
 class LocalSearch(Search):
     """Each group steps from its anchor, the completed trial that scores best once smoothed."""
 
-    PATIENCE = 4
+    PATIENCE = 6
 
     def __init__(self, space: Space, credit: Credit, rng: np.random.Generator) -> None:
         super().__init__(space, credit, rng)

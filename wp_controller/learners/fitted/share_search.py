@@ -17,27 +17,27 @@ from wp_controller.trial import Array
 WINDOW = 48  # trials
 
 # Standard deviations of a log cost about the model.
-NOISE = 0.036
-FAR = 0.105  # per reach from the centre, RMS
-HIGH = 0.31  # per log of its cost over the lowest
+NOISE = 0.0377
+FAR = 0.0711  # per reach from the centre, RMS
+HIGH = 0.46  # per log of its cost over the lowest
 
-RADIUS = 0.25  # the centre's longest step
-RADIUS_SLOPE = 0.088
-NEWTON = 3.35  # radii, for a Newton step of one reach
-DAMPING = 0.54
-UP = 0.014  # slope that is credited to raising any gain
-AVERAGE_RATE = 0.28
+RADIUS = 0.363  # the centre's longest step
+RADIUS_SLOPE = 0.113
+NEWTON = 2.7  # radii, for a Newton step of one reach
+DAMPING = 0.728
+UP = 0.0169  # slope that is credited to raising any gain
+BLEND = 0.058  # trials that cost within about this of the lowest are averaged into the result
 
-PROBE = 0.19  # RMS
-PROBE_SLOPE = 0.047
-PROBE_UP = 0.29  # the first probe's lean towards higher gains
+PROBE = 0.186  # RMS
+PROBE_SLOPE = 0.0611
+PROBE_UP = 0.389  # the first probe's lean towards higher gains
 EVENNESS = 0.22  # the power to which doubts are raised, so that every parameter is probed
-JITTER = 0.22
-SETTLING = 0.037  # per trial
+JITTER = 0.122
+SETTLING = 0.0344  # per trial
 
-TRIP = 0.35  # a trip reads as this much above the last cost
-SHRINK = 0.12  # logs of trust
-REGAIN = 0.33
+TRIP = 0.288  # a trip reads as this much above the last cost
+SHRINK = 0.323  # logs of trust
+REGAIN = 0.295
 
 
 class ShareSearch(Search):
@@ -79,7 +79,10 @@ class ShareSearch(Search):
         noise = NOISE**2 + FAR**2 * ((self.points - self.centre) ** 2).mean(axis=1)
         noise += (HIGH * (logs - logs.min())) ** 2
         fitted = self.model.fit(self.points - self.origin, logs, noise)
-        self.haven = self.points[np.where(self.ran, fitted + logs, np.inf).argmin()]
+        scores = np.where(self.ran, (fitted + logs) / 2, np.inf)
+        self.haven = self.points[scores.argmin()]
+        weights = np.exp((scores.min() - scores) / BLEND)
+        self.best = weights @ self.points / weights.sum()  # the centre itself has never run
 
     def _plan(self) -> Array:
         slopes, curvatures = self.model.derivatives(self.centre - self.origin)
@@ -87,7 +90,6 @@ class ShareSearch(Search):
         newton = (UP * self._gains - self._crowd * slopes) / (self._crowd * curvatures + DAMPING)
         radius = self.trust * (RADIUS + RADIUS_SLOPE * steepness)
         self.centre = self._bounded(self.centre + radius * np.clip(NEWTON * newton, -1, 1))
-        self.best = self.best + min(1, AVERAGE_RATE + steepness) * (self.centre - self.best)
         size = self.trust * (PROBE + PROBE_SLOPE * steepness)
         x = self.centre + size * self._probe() / (1 + SETTLING * min(self.trials, 80))
         last = self.points[-1] if self.ran[-1] else self.haven

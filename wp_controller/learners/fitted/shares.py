@@ -8,18 +8,19 @@ from wp_controller.learners.cautious.credit import Indices
 from wp_controller.trial import Array
 
 FALL = 1.65  # exponents, per reach
-RISE = 3.2
-HIDDEN = 4.25  # logs by which a gain's rising part is expected to start below its falling part
+RISE = 2.98
+HIDDEN = 4.31  # logs by which a gain's rising part is expected to start below its falling part
 
 # Prior standard deviations of the log sizes: what a kind has in common, and each one's own.
-KIND_FALL = 2.31
-KIND_RISE = 6.15
-OWN_FALL = 1.54
-OWN_RISE = 2.55
-TILT = 0.37
+KIND_FALL = 2.87
+KIND_RISE = 6.07
+OWN_FALL = 2.2
+OWN_RISE = 3.66
+TILT = 0.413
 LEVEL = 5.0
+OPPOSED = 0.5  # correlation: a parameter that starts low has a large fall and a small rise
 
-LONGEST_UPDATE = 0.73  # of a log size, in one Gauss-Newton step
+LONGEST_UPDATE = 0.563  # of a log size, in one Gauss-Newton step
 
 
 class Shares:
@@ -34,12 +35,12 @@ class Shares:
         n, of_kind = kinds.size, np.eye(kinds.max() + 1)[kinds]
         self._n, self._mean_of_kind = n, of_kind / of_kind.sum(axis=0)
         self._exponents = np.array([-FALL, RISE])
-        counts = [n, n, of_kind.shape[1], 1]
-        self._prior = np.diag(np.repeat([OWN_FALL, OWN_RISE, TILT, LEVEL], counts) ** 2)
-        self._prior[: 2 * n, : 2 * n] += np.kron(
-            np.diag([KIND_FALL**2, KIND_RISE**2]), of_kind @ of_kind.T
-        )
-        self._guess = np.zeros(sum(counts))
+        opposed = -OPPOSED * OWN_FALL * OWN_RISE
+        own = np.kron([[OWN_FALL**2, opposed], [opposed, OWN_RISE**2]], np.eye(n))
+        common = np.kron(np.diag([KIND_FALL**2, KIND_RISE**2]), of_kind @ of_kind.T)
+        self._prior = np.diag([0.0] * 2 * n + [TILT**2] * of_kind.shape[1] + [LEVEL**2])
+        self._prior[: 2 * n, : 2 * n] = own + common
+        self._guess = np.zeros(len(self._prior))
         self._guess[n : 2 * n] = -HIDDEN * gains
         self.weights = self._guess
 
