@@ -1,0 +1,1 @@
+"""The race: robot trials and trips of the learners and their rivals, on simulated arms."""

@@ -1,0 +1,96 @@
+"""One contestant on one task with one seed."""
+
+from __future__ import annotations
+
+import json
+import math
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.race.rig import Outcome, Rig
+
+ROBOTS = Path(__file__).parent.parent / "robots"
+ARMS = json.loads((ROBOTS / "arms.json").read_text())
+TRIP_WINDOW = 50  # trials in which trips are counted
+
+
+class Finished(BaseException):
+    """Ends a contestant's loop, through any library that catches Exception."""
+
+
+@dataclass
+class Score:
+    ratios: dict[int, float] = field(default_factory=dict)  # trial -> multiple of the best cost
+    trips: list[int] = field(default_factory=list)  # the trials that tripped
+    stop: int | None = None  # the trial after which the contestant would have stopped by itself
+
+    def trials_to(self, ratio: float) -> float:
+        return min((n for n, reached in self.ratios.items() if reached <= ratio), default=math.inf)
+
+    def ratio_at(self, trial: float = math.inf) -> float:
+        return self.ratios[max(n for n in self.ratios if n <= trial)]
+
+    def trips_by(self, trial: int = TRIP_WINDOW) -> int:
+        return sum(n <= trial for n in self.trips)
+
+
+class Heat:
+    """A task is `ARM`, from soft gains, or `ARM:mixed`. Scoring trials are free and unseen."""
+
+    def __init__(self, task: str, seed: int, budget: int) -> None:
+        self._arm = task.partition(":")[0]
+        self.rig, self.start = _rig(self._arm), _start(task, seed)
+        self.seed, self.budget = seed, budget
+        self.trials, self._next_check = 0, 1
+        self.score = Score({0: _ratio(self._arm, tuple(self.start))})
+
+    def run(self, gains: np.ndarray) -> Outcome:
+        if self.trials == self.budget:
+            raise Finished
+        if np.any(gains < self.rig.lower * 0.999999) or np.any(gains > self.rig.upper * 1.000001):
+            raise ValueError("a trial left the bounds")
+        self.trials += 1
+        outcome = self.rig.run(gains, (self.seed, self.trials))
+        if outcome.tripped:
+            self.score.trips.append(self.trials)
+        return outcome
+
+    def recommend(self, gains: np.ndarray, finished: bool = False) -> None:
+        """Name the gains that the contestant would hand over now, and whether it would stop."""
+        if finished and self.score.stop is None:
+            self.score.stop = self._next_check = self.trials
+        if self.trials >= min(self._next_check, self.budget):
+            self.score.ratios[self.trials] = _ratio(self._arm, tuple(gains))
+            marks_left = self.score.trials_to(1.2) == math.inf
+            self._next_check = self.trials + 1 + self.trials // (30 if marks_left else 5)
+
+
+@cache
+def _rig(arm: str) -> Rig:
+    spec = ARMS[arm]
+    return Rig(ROBOTS / spec["urdf"], spec["layout"], spec["delay"], spec["noise"])
+
+
+@cache
+def _ratio(arm: str, gains: tuple[float, ...]) -> float:
+    costs = [_rig(arm).run(np.array(gains), (999, k)).cost for k in range(4)]
+    return float(np.mean(costs)) / ARMS[arm]["best_known"]
+
+
+@cache
+def _start(task: str, seed: int) -> np.ndarray:
+    """Gains that are stable with 20% to spare, at three or more times the best known cost."""
+    arm, _, mixed = task.partition(":")
+    rig, rng = _rig(arm), np.random.default_rng(seed)
+    good = np.array(ARMS[arm]["good_gains"])
+    centre, low, worst = (good, -1.4, 12) if mixed else (rig.soft, -0.7, 1000)
+    while True:
+        gains = centre * np.exp(rng.uniform(low, 0.7, centre.size))
+        gains = np.clip(gains, rig.lower * 1.5, rig.upper / 1.5)
+        probes = (rig.run(gains * more, (seed, k)) for k in (1, 2) for more in (1.2, 1.0))
+        stable = all(max(probe.strain.values()) < 0.8 for probe in probes)
+        if stable and 3 <= _ratio(arm, tuple(gains)) <= worst:
+            return gains
