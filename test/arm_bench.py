@@ -26,6 +26,7 @@ class ArmBench:
             "sim.gravity_compensation": 0.0,
             "sim.pose": [0.0, 0.3],
             "sim.speed": 1.5,
+            "sim.rate": 125.0,
             "sim.clock_offset": -1e6,
         }
         self.node = lab.python(

@@ -19,10 +19,10 @@ def test_the_whole_flow_gives_better_gains_in_the_users_file(lab):
     check.ends(0, "Obstacles are not checked")
     assert "no clamp" in check.output and arm.strayed() < 0.002
 
-    lab.run(lab.folder / "arm.yaml", parameters={"trials": 26, "limits.stale_after": 1.0}).ends(0)
+    lab.run(lab.folder / "arm.yaml", parameters={"trials": 21, "limits.stale_after": 1.0}).ends(0)
     result, paths = lab.result, yaml.safe_load(check.output)["tuner"]["ros__parameters"]
     assert result["improved"] and result["cost_before"] > 3 * result["cost_after"]
-    assert result["trials"] == len(lab.trials()) <= 26
+    assert result["trials"] == len(lab.trials()) <= 21
     assert arm.gains() == arm.originals and np.abs(arm.position - arm.home).max() < 0.01
     for joint, positions in zip(JOINTS, np.array(arm.samples)[:, 1:].T, strict=True):
         shown = paths["motion"]["waypoints"][joint]
@@ -51,7 +51,7 @@ def test_a_velocity_controlled_subset_across_pi(lab):
     quirks = {"command_interfaces": ["velocity"], "sim.wrap": True, "sim.pose": [0.0, 3.1]}
     arm = ArmBench(lab, **gains, **quirks, **{"sim.speed": 2.0})
     lab.cli(*INIT, "--joints", "elbow").ends(0)
-    lab.run(lab.folder / "arm.yaml", parameters={"trials": 20, "limits.stale_after": 1.0}).ends(0)
+    lab.run(lab.folder / "arm.yaml", parameters={"trials": 18, "limits.stale_after": 1.0}).ends(0)
     assert list(lab.result["values"]) == ["gains.elbow.p", "gains.elbow.ff_velocity_scale"]
     assert lab.result["improved"]
     shoulder, elbow = np.array(arm.samples)[:, 1:].T

@@ -76,6 +76,7 @@ def test_start_pause_and_stop(lab):
     tuner = lab.run(DEMO, start=False, parameters=REAL_TIME)
     tuner.says("Waiting for the start")
     until(lambda: any(n == name and "waiting for the start" in text for n, text in states))
+    until(lambda: angles)
     assert not sent
 
     lab.call("tuner/start")
@@ -153,6 +154,7 @@ def test_an_impossible_joint_state_stops_the_run(lab, position, seconds, reason)
     )
     publisher = lab.node.create_publisher(JointState, "joint_states", 10)
     sent, _, tuner = driving(lab)
+    until(lambda: stamps)
     message = JointState(name=["pivot"], position=[position], velocity=[0.0], effort=[0.0])
     while "Stopped" not in tuner.output and sent[-1] != 0.0:
         stamp = message.header.stamp
@@ -180,7 +182,7 @@ def test_the_plant_may_start_late_and_repeated_trips_end_the_run_at_rest(lab):
     lab.pendulum(lockstep=True)
     tuner.ends(1, "4 trials in a row were tripped")
     assert [trial["ending"] for trial in lab.trials()] == ["tripped"] * 4
-    assert abs(angles[-1]) < 0.02
+    assert abs(until(lambda: angles)[-1]) < 0.02
     assert lab.result["tripped"] == 4 and not lab.result["improved"]
 
 

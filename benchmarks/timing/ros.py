@@ -68,7 +68,7 @@ def rate_of_lockstep(lab):
 
 def reaction(lab, cause):
     """Seconds from `cause` until the original gains are set, and until the hold is sent."""
-    arm = ArmBench(lab, **{"sim.speed": 1.0})
+    arm = ArmBench(lab, **{"sim.speed": 1.0, "sim.rate": 250.0})
     events = lab.collect(ParameterEvent, "/parameter_events", lambda m: (time.monotonic(), m))
     holds = lab.collect(
         JointTrajectory, "arm_controller/joint_trajectory", lambda _: time.monotonic()
