@@ -71,7 +71,7 @@ class Surface:
         a, b = x * self._metric, self._points
         inner = a @ _turned(b)
         squared = _dot(a, a)[..., None] + _dot(b, b)[:, None] - 2 * inner
-        r = np.sqrt(3 * np.maximum(squared, 0)) / LENGTH
+        r = np.sqrt(3 / LENGTH**2 * np.abs(squared))  # rounding can make it negative
         return LEVEL**2 + OWN_SLOPE**2 * inner + BUMP**2 * (1 + r) * np.exp(-r)
 
 
