@@ -192,6 +192,19 @@ def test_a_plant_that_freezes_gets_its_gains_back_when_it_thaws(lab):
     assert not lab.trials()
 
 
+def test_a_controller_that_comes_back_elsewhere_is_not_pulled_to_the_old_path(lab):
+    arm = ArmBench(lab)
+    tuner = lab.run(arm.settings())
+    until(lambda: arm.progress()[-1] > 0.3, describe=lambda: tuner.output)
+    guardian = tuner.guardian
+    arm.node.kill_group()
+    tuner.ends(1, "guardian keeps trying")
+    again = ArmBench(lab, **{"sim.pose": [0.6, -0.5]})
+    until(lambda: not is_alive(guardian))
+    again.rest(0.5)
+    assert np.ptp(np.array(again.samples)[:, 1:], axis=0).max() < 0.01
+
+
 def test_it_refuses_to_start_beside_another_tuner_or_far_from_the_pose(lab):
     arm = ArmBench(lab)
     first = lab.run(arm.settings(), start=False)

@@ -36,7 +36,7 @@ def test_braking_and_returning_keep_to_the_path_and_never_step():
     offset, points = np.array([0.03, -0.02]), PATH.along(np.linspace(0, 3.6, 4000))[:, 0]
     course = Course(PATH, rest(PATH, 1.0, lambda _: offset), constant(offset))
     course = replace(course, move=course.passing(1.0))
-    for time in np.random.default_rng(0).uniform(0, 4, 15):
+    for time in np.random.default_rng(0).uniform(0, 3.6, 15):
         braking = replace(course, move=course.braking(time))
         assert braking.move.command.at(0)[:2] == pytest.approx(
             course.move.command.at(time)[:2], abs=2e-3

@@ -46,14 +46,14 @@ class Course:
     def end(self) -> float:
         return self.start + self.move.command.duration
 
-    def braking(self, time: float, position: Array | None = None, stalled: bool = False) -> Move:
+    def braking(self, time: float, position: Array | None = None, at_rest: bool = False) -> Move:
         """From the move as it is at `time`, slow down along the path.
 
         Given the arm's `position`, hold it with the offset that the original gains need.
         Without, keep the present offset.
         """
         along, rate, _ = self.move.progress.at(time - self.start)[:, 0].tolist()
-        rate = 0.0 if stalled or time >= self.end else rate
+        rate = 0.0 if at_rest else rate
         if position is None:
             reference = self.move.command.at(time - self.start)[0]
         else:

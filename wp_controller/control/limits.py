@@ -15,6 +15,7 @@ from wp_controller.trial import Array
 NOISE_TIME = 0.004  # s: anything faster is sensor noise
 MOTION_TIME = 0.025  # s: anything slower is motion, not shaking
 RMS_TIME = 0.08  # s
+NEAR = 0.8  # of a limit
 LIMITS = ("tracking_error", "velocity", "effort", "shake", "chatter")
 
 
@@ -58,8 +59,14 @@ class Monitor:
 
     @property
     def strain(self) -> Array:
-        """Each joint's peak share of its nearest limit so far."""
-        return np.minimum(self._peak.max(axis=0), 1.0)
+        """Each joint's peak share of its nearest limit so far.
+
+        The motion itself uses much of the velocity and the effort, whatever the gains. That
+        would hide the onset of shaking from the learner, so those two count only when NEAR.
+        """
+        peak = self._peak.copy()
+        peak[1:3] *= peak[1:3] > NEAR
+        return np.minimum(peak.max(axis=0), 1.0)
 
     def check(
         self, sample: Sample, reference: Array, demand: Array | None = None, noisy: bool = False

@@ -30,6 +30,8 @@ def keep_margin(
     """`values`, or lower ones, whose `gains` ran the path `margin` times larger without a trip."""
     margin = session.settings.margin
     scaled = [p for p in parameters if p.name in gains]
+    # A group that has tripped is known to be near its edge. Do not spend a trip on seeing that.
+    values = values | {p.name: values[p.name] / margin for p in scaled if p.group in session.blamed}
     for attempt in range(TRIES):
         values = values | {p.name: _tidy(values[p.name], p) for p in scaled}
         if attempt == session.counts["margin"]:

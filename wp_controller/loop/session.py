@@ -37,6 +37,7 @@ class Session:
         self.counts: Counter[str] = Counter()  # trials per phase
         self.measured: dict[str, list[Record]] = defaultdict(list)  # but for `learn` and `play`
         self.tripped = 0
+        self.blamed: set[str | None] = set()  # the groups that tripped while learning
         self.best: dict[str, float] | None = None  # after the last learning trial
         self._next_id = 1
         self._streak: Counter[str] = Counter()  # endings since the last completed trial
@@ -99,5 +100,6 @@ class Session:
         self.tripped += record["ending"] == "tripped"
         if record["phase"] == "learn":
             self.best = record["best"]
+            self.blamed |= {record["blamed"]} - {None}
         elif record["phase"] != "play":
             self.measured[record["phase"]].append(record)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
 
 from wp_controller.loop.journal import Record
-from wp_controller.loop.margin import keep_margin, with_headroom
+from wp_controller.loop.margin import TRIES, keep_margin, with_headroom
 from wp_controller.loop.proof import prove
 from wp_controller.loop.result import FORMAT
 from wp_controller.loop.session import Session
@@ -37,7 +37,7 @@ def tune(
     if settings.rig == "ros2_control":
         prove(session, Space(parameters), bool(gains))
     if not session.counts.keys() & {"margin", "before", "after"}:
-        kept = 2 * pairs(settings.trials) + bool(gains)
+        kept = 2 * pairs(settings.trials) + (TRIES - 1) * bool(gains)
         _learn(session, with_headroom(parameters, gains, settings.margin), policy, kept)
     learned = session.best or start
     candidate = keep_margin(session, parameters, gains, learned) if gains else learned

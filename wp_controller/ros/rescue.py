@@ -72,21 +72,22 @@ class Rescue(LastResort):
         try:
             self.controller.write(urgent, PROMPT)
         except Unanswered:
-            self._brake(restored=False, blind=False)
+            self._brake(restored=False, late=False)
             self.controller.write(urgent, patience)
         late = time.monotonic() - began > 3 * FRESH
         if late:
             self._process.spin_until(lambda: self._states.age < FRESH, 3 * FRESH)
         for _ in range(SENDS):
-            if self._brake(restored=True, blind=not late and not originals.sim_time):
+            if self._brake(restored=True, late=late):
                 break
         self._process.spin_until(lambda: not originals.drained, DRAIN_TIME)
         self.controller.write(originals.values, patience)
 
-    def _brake(self, restored: bool, blind: bool) -> bool:
-        """With no joint states, go by our own clock if `blind`; else let the move run out.
+    def _brake(self, restored: bool, late: bool) -> bool:
+        """False if the hold may have been lost on its way.
 
-        False if the hold may have been lost on its way.
+        With no joint states, go by our own clock if it can be trusted, or let the move run out.
+        After a `late` reply anything may have happened, so hold the arm only where it is seen.
         """
         course, sample = self.situation, self._states.sample
         if course is None:
@@ -94,15 +95,18 @@ class Rescue(LastResort):
         if sample and self._states.age < FRESH:
             now = sample.time + self._states.age * course.pace
             position = sample.position + sample.velocity * (now - sample.time)
-        elif blind:
+        elif restored and not late and not self._originals.sim_time:
             now = course.start + (time.monotonic() - course.sent) * course.pace
             position = course.path.at(float(course.move.progress.at(now - course.start)[0, 0]))[0]
         else:
             return True
+        over = not course.start - FRESH <= now < course.end
+        if over and not (course.altered or self.stalled):
+            return True
         reference = course.move.command.at(now - course.start)[0]
         position = position + math.tau * np.round((reference - position) / math.tau)
-        anchored = restored and (course.altered or self.stalled)
-        move = course.braking(now, position if anchored else None, self.stalled)
+        anchored = restored and (course.altered or self.stalled or late)
+        move = course.braking(now, position if anchored else None, self.stalled or over)
         course = course.after(move, now, time.monotonic(), course.pace)
         self.situation = replace(course, altered=course.altered and not restored)
         self.on_brake(self.situation)
