@@ -23,7 +23,7 @@ from wp_controller.ros.process import Process, ros_process
 from wp_controller.run.progress import say
 
 BEAT = 0.1  # s
-SILENCE = 0.8  # s without a heartbeat after which the guardian acts
+SILENCE = 0.7  # s without a heartbeat after which the guardian acts
 OWN_PATIENCE = 4.0  # s for which the tuner tries, before it leaves the rest to the guardian
 
 

@@ -6,7 +6,6 @@ import math
 import sys
 import time
 
-from builtin_interfaces.msg import Time
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
@@ -25,7 +24,10 @@ class PendulumNode:
         self._pendulum, self._command = Pendulum(settings), 0.0
         self._states = process.node.create_publisher(JointState, "joint_states", 10)
         self._costs = process.node.create_publisher(Float64MultiArray, "running_cost", 1000)
-        self._state, self._cost = JointState(name=[settings.joint]), Float64MultiArray()
+        self._state = JointState(
+            name=[settings.joint], position=[0.0], velocity=[0.0], effort=[0.0]
+        )
+        self._cost = Float64MultiArray(data=[0.0, 0.0])
         self._published = -math.inf
 
     def run(self) -> None:
@@ -56,12 +58,13 @@ class PendulumNode:
 
     def _publish(self) -> None:
         pendulum, state = self._pendulum, self._state
-        seconds, nanoseconds = divmod(pendulum.nanoseconds, 10**9)
-        state.header.stamp = Time(sec=seconds, nanosec=nanoseconds)
-        state.position, state.velocity, state.effort = map(list, pendulum.sample[1:])  # type: ignore[arg-type]
-        self._cost.data = [pendulum.sample.time, pendulum.cost]
+        stamp, (at, position, velocity, effort) = state.header.stamp, pendulum.sample
+        assert effort is not None
+        stamp.sec, stamp.nanosec = divmod(pendulum.nanoseconds, 10**9)
+        state.position[0], state.velocity[0], state.effort[0] = position[0], velocity[0], effort[0]
+        self._states.publish(state)  # first, so that the tuner can work while the cost goes out
+        self._cost.data[0], self._cost.data[1] = at, pendulum.cost
         self._costs.publish(self._cost)
-        self._states.publish(state)
         self._published = time.monotonic()
 
 
