@@ -11,6 +11,7 @@ from std_msgs.msg import Float64MultiArray
 from wp_controller.ros.process import Process
 
 PERIOD = 0.15  # s
+DISCOVERY = 3.6  # s: Fast DDS may find a node only at its next announcement, every 3 s
 
 
 class Claim:
@@ -22,6 +23,7 @@ class Claim:
     def __init__(self, process: Process, controller: str) -> None:
         self._node, self._topic = process.node, f"{controller}/_tuner"
         self._id = float(int.from_bytes(os.urandom(6), "big"))
+        self.sure_at = time.monotonic() + DISCOVERY  # by then a rival will have been heard
         self._staked, self._outranked = math.inf, -math.inf
         self._node.create_subscription(Float64MultiArray, self._topic, self._take, 10)
 

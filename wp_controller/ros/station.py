@@ -25,6 +25,7 @@ class Station:
         self.process, self.node = process, process.node
         self.checks: list[Callable[[], None]] = []  # run while waiting; they raise Stopped
         self.started = start  # false again when a pause has been asked for
+        self.not_before = 0.0  # on the monotonic clock
         self._stop = False
         self._state, self._level = "starting", DiagnosticStatus.OK
         self._facts: dict[str, object] = {}  # of the last trial
@@ -69,6 +70,7 @@ class Station:
     def wait_for_start(self) -> None:
         """Return at once, unless the run has not been started or is paused."""
         self.wait(lambda: self.started, f"the start: {self.start_hint}")
+        self.wait(lambda: time.monotonic() >= self.not_before, "any other tuner to show itself")
         self.announce("running")
 
     def announce(self, state: str, failed: bool = False) -> None:

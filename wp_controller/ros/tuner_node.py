@@ -65,9 +65,9 @@ def _claim_arm(station: Station, job: Job) -> Survey:
     found = survey(process, controller, claim)
     findings.refuse(findings.problems(found, job.settings, job.resumed))
     claim.stake()
+    station.not_before = claim.sure_at
 
     def alone() -> None:
-        """Discovery can be slow, so go on listening."""
         if claim.contested:
             raise Stopped(f"another tuner is using {name}")
 
