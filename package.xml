@@ -6,7 +6,7 @@
   <description>Tune a robot's controller by trial, with no model.</description>
   <maintainer email="maintainers@example.org">wp_controller maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>
-  <license file="wp_controller/sim/robots/LICENSE.ur5">BSD-2-Clause</license>
+  <license file="wp_controller/sim/arm/robots/LICENSE.ur5">BSD-2-Clause</license>
 
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>

@@ -32,7 +32,7 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     # wp_controller/config links to config/, because an editable install has no share/ folder.
-    package_data={NAME: ["config/*.yaml"], f"{NAME}.sim": ["robots/*"]},
+    package_data={NAME: ["config/*.yaml"], f"{NAME}.sim.arm": ["robots/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

@@ -19,14 +19,12 @@ from benchmarks.race.contestants import CONTESTANTS
 from benchmarks.race.heat import Finished
 from benchmarks.race.rig import Outcome
 from wp_controller import Trial
-from wp_controller.loop.journal import Journal
-from wp_controller.ros import demo, live
-from wp_controller.ros.process import ros_process
-from wp_controller.ros.station import Station
-from wp_controller.ros.tuner_node import open_rig
-from wp_controller.run.job import Job
+from wp_controller.cli import demo
+from wp_controller.cli.jobs import load_job
+from wp_controller.rigs.trajectory_controller.inspection import draft_settings
+from wp_controller.rigs.trajectory_controller.rig import ArmRig
 from wp_controller.schema.arguments import RosArguments
-from wp_controller.sim.stand_in import UR5, SimSettings, StandIn
+from wp_controller.sim.arm.stand_in import UR5, SimSettings, StandIn
 
 TRIALS = 40
 RACERS = ("fitted", "cobyqa")
@@ -68,13 +66,13 @@ def race(name, seed, folder):
         demo.plant("arm_node", [*ros, *demo.arm_arguments(UR5, seed), *overrides]),
     ):
         arguments, settings = RosArguments.parse("tuner", ros), folder / "settings.yaml"
-        settings.write_text(live.init(arguments, arguments.full("arm_controller"), 0.3, [], False))
-        job = Job.load(RosArguments.parse("tuner", ros, settings))
-        with ros_process("tuner", arguments.words) as process:
-            station = Station(process, job.settings, start=True)
-            job, _, rig = open_rig(station, job, lambda job: Journal.create(folder, job.header()))
+        settings.write_text(
+            draft_settings(arguments, arguments.full("arm_controller"), 0.3, [], False)
+        )
+        job = load_job(RosArguments.parse("tuner", ros, settings))
+        with ArmRig.opened(job, start=True) as (rig, job):
             heat = LiveHeat(rig, job, seed)
-            with rig.engaged(), contextlib.suppress(Finished):
+            with rig.engaged(folder), contextlib.suppress(Finished):
                 began = time.monotonic()
                 CONTESTANTS[name].play(heat)
             seconds = (time.monotonic() - began) * demo.ARM_SPEED / TRIALS

@@ -13,7 +13,7 @@ from launch.launch_context import LaunchContext
 from launch.launch_description import LaunchDescription
 from launch_ros.actions import Node
 
-from wp_controller.ros.demo import config_path, isolation
+from wp_controller.cli.demo import config_path, isolation
 from wp_controller.ros.process import PARENT
 
 STOP_TIME = "30"  # s that a node has to stop the robot, before launch sends the next signal

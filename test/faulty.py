@@ -22,6 +22,6 @@ class HangingPid(Pid):
 
 
 def break_scoring():
-    from wp_controller.ros import arm_rig
+    from wp_controller.rigs.trajectory_controller import rig
 
-    arm_rig.score = lambda *_: 1 / 0
+    rig.score = lambda *_: 1 / 0

@@ -17,7 +17,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
-from wp_controller.loop.journal import read_journal
+from wp_controller.tuning.journal import read_journal
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -61,7 +61,7 @@ class Program(subprocess.Popen):
             os.killpg(self.pid, number)
 
     @property
-    def guardian(self):
+    def watchdog(self):
         (pid,) = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
         return int(pid)
 

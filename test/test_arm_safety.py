@@ -18,30 +18,30 @@ INTEGRAL = {
 CLAMPS = {"gains.shoulder.i_clamp": 20.0, "gains.elbow.i_clamp": 5.0}
 
 
-@pytest.mark.parametrize("way", ["SIGINT", "SIGTERM", "SIGHUP", "stop", "guardian"])
+@pytest.mark.parametrize("way", ["SIGINT", "SIGTERM", "SIGHUP", "stop", "watchdog"])
 def test_the_motion_stops_and_the_gains_come_back(lab, way):
     arm = ArmBench(lab)
     tuner = arm.mid_motion(share=0.1)
-    guardian = tuner.guardian
+    watchdog = tuner.watchdog
     if way == "stop":
         lab.call("tuner/stop")
-    elif way == "guardian":
-        os.kill(guardian, signal.SIGKILL)
+    elif way == "watchdog":
+        os.kill(watchdog, signal.SIGKILL)
     else:
         tuner.kill_group(signal.Signals[way])
     tuner.ends(1)
     arm.assert_safe()
     assert arm.progress()[-1] > 0.1  # it held where it was, and did not finish the trial
-    until(lambda: not is_alive(guardian))
+    until(lambda: not is_alive(watchdog))
     assert not lab.trials() and not list(lab.folder.glob("ros/wp_controller/*.json"))
 
 
 def test_a_killed_run_resumes_from_where_the_arm_was_held(lab):
     arm = ArmBench(lab)
     tuner = arm.mid_motion(explore=False, trials=3)
-    guardian = tuner.guardian
+    watchdog = tuner.watchdog
     tuner.kill_group()
-    until(lambda: not is_alive(guardian))
+    until(lambda: not is_alive(watchdog))
     arm.assert_safe()
     assert arm.progress()[-1] > 0.3
     lab.cli("resume", lab.out, "--start").ends(0)
@@ -56,10 +56,10 @@ def test_kills_at_random_moments_of_a_whole_run(lab):
     for _ in range(int(os.environ["WP_KILLS"])):
         tuner.says("Going through the motion")
         time.sleep(rng.uniform(0, 14))
-        guardian, shown = tuner.guardian, tuner.output.count("\ntrial ")
+        watchdog, shown = tuner.watchdog, tuner.output.count("\ntrial ")
         tuner.kill_group()
         tuner.ends(-9)
-        until(lambda guardian=guardian: not is_alive(guardian))
+        until(lambda watchdog=watchdog: not is_alive(watchdog))
         arm.assert_safe(strayed=0.05)
         assert not shown or f"trial {len(lab.trials()) + 1}/" not in tuner.output
         tuner = lab.cli("resume", lab.out, "--start")
@@ -90,10 +90,10 @@ def test_a_frozen_tuner_is_relieved_and_never_resumes(lab):
 def test_after_a_power_cut_only_restore_will_do(lab):
     arm = ArmBench(lab)
     tuner = arm.mid_motion()
-    guardian = tuner.guardian
-    os.kill(guardian, signal.SIGSTOP)
+    watchdog = tuner.watchdog
+    os.kill(watchdog, signal.SIGSTOP)
     tuner.kill_group()
-    os.kill(guardian, signal.SIGKILL)
+    os.kill(watchdog, signal.SIGKILL)
     until(lambda: arm.rest(0.5) < 0.002)
     assert arm.gains() != arm.originals
     again = lab.cli("run", "settings.yaml", "--start")
@@ -185,7 +185,7 @@ def test_a_plant_that_freezes_gets_its_gains_back_when_it_thaws(lab):
     arm = ArmBench(lab)
     tuner = arm.mid_motion()
     arm.node.kill_group(signal.SIGSTOP)
-    tuner.ends(1, "guardian keeps trying")
+    tuner.ends(1, "watchdog keeps trying")
     time.sleep(0.2)
     arm.node.kill_group(signal.SIGCONT)
     arm.assert_safe()
@@ -196,11 +196,11 @@ def test_a_controller_that_comes_back_elsewhere_is_not_pulled_to_the_old_path(la
     arm = ArmBench(lab)
     tuner = lab.run(arm.settings())
     until(lambda: arm.progress()[-1] > 0.3, describe=lambda: tuner.output)
-    guardian = tuner.guardian
+    watchdog = tuner.watchdog
     arm.node.kill_group()
-    tuner.ends(1, "guardian keeps trying")
+    tuner.ends(1, "watchdog keeps trying")
     again = ArmBench(lab, **{"sim.pose": [0.6, -0.5]})
-    until(lambda: not is_alive(guardian))
+    until(lambda: not is_alive(watchdog))
     again.rest(0.5)
     assert np.ptp(np.array(again.samples)[:, 1:], axis=0).max() < 0.01
 

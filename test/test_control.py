@@ -6,15 +6,16 @@ import numpy as np
 import pytest
 
 from wp_controller import Parameter, Trial
-from wp_controller.arm.course import Course, constant, rest
-from wp_controller.control.limits import Monitor
-from wp_controller.control.motion import PEAK, Motion, tour
-from wp_controller.control.runner import Runner
-from wp_controller.control.running_cost import RunningCost
-from wp_controller.control.sample import Sample
 from wp_controller.errors import Stopped
+from wp_controller.motion.limits import Monitor
+from wp_controller.motion.path import PEAK, Motion, tour
+from wp_controller.motion.running_cost import RunningCost
+from wp_controller.motion.sample import Sample
+from wp_controller.motion.settings import LimitSettings, MotionSettings
 from wp_controller.policies import joint_layout, make_policy
-from wp_controller.settings import LimitSettings, MotionSettings, Settings
+from wp_controller.rigs.direct.runner import Runner
+from wp_controller.rigs.direct.settings import DirectSettings
+from wp_controller.rigs.trajectory_controller.course import Course, constant, rest
 from wp_controller.sim.pendulum import Pendulum, PendulumSettings
 
 PATH = tour(MotionSettings({"a": (0.0, 0.5, -0.2), "b": (1.0, 0.8, 1.3)}), ["a", "b"], closed=True)
@@ -98,7 +99,7 @@ def test_running_costs_belong_to_the_span_that_holds_them_however_they_arrive():
 def drive(values, **limits):
     """The angles and commands of one trial that starts, loaded, at 1 rad."""
     hold = {"pivot.p": 10.0, "pivot.i": 30.0, "pivot.d": 1.0}
-    settings = Settings(
+    settings = DirectSettings(
         joints=("pivot",),
         parameters=tuple(Parameter(name, value, 0, 1000) for name, value in hold.items()),
         motion=MotionSettings({"pivot": (1.0, 1.4)}, settle_speed=0.03),

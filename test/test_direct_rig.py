@@ -14,12 +14,12 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Float64MultiArray
 from std_srvs.srv import Trigger
 
-from wp_controller.loop.journal import Journal, run_folder
-from wp_controller.run.conduct import conduct
-from wp_controller.run.job import Job
+from wp_controller.cli.jobs import load_job
+from wp_controller.cli.run import run_tuning
+from wp_controller.rigs.direct.in_process import PendulumRig
 from wp_controller.schema.arguments import RosArguments
 from wp_controller.sim.pendulum import Pendulum, PendulumSettings
-from wp_controller.sim.pendulum_rig import PendulumRig
+from wp_controller.tuning.journal import Journal, run_folder
 
 pytestmark = pytest.mark.ros
 
@@ -52,10 +52,10 @@ def test_the_demo_cuts_the_cost_fivefold_as_it_does_in_one_process(lab):
     demo = lab.python(
         "-c", "from wp_controller.cli import main; exit(main(['demo', '--out', 'run']))"
     )
-    job = Job.load(RosArguments.parse("tuner", [], DEMO))
+    job = load_job(RosArguments.parse("tuner", [], DEMO))
     pendulum = Pendulum(RosArguments.parse("pendulum", [], DEMO).load(PendulumSettings))
     journal = Journal.create(run_folder(lab.folder / "local"), job.header())
-    local = conduct(job, journal, PendulumRig(job.settings, job.policy, pendulum))
+    local = run_tuning(job, journal, PendulumRig(job.settings, job.policy, pendulum))
     demo.ends(0, "times lower")
 
     assert lab.result == local
@@ -96,11 +96,11 @@ def test_start_pause_and_stop(lab):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_runs_the_stop_action(lab, number):
     sent, _, tuner = driving(lab)
-    guardian = tuner.guardian
+    watchdog = tuner.watchdog
     tuner.kill_group(number)
     tuner.ends(-9 if number == signal.SIGKILL else 1)
     assert stays_at_zero(sent)
-    until(lambda: not is_alive(guardian))
+    until(lambda: not is_alive(watchdog))
 
 
 def test_a_frozen_tuner_is_stopped_for_good(lab):
@@ -113,15 +113,15 @@ def test_a_frozen_tuner_is_stopped_for_good(lab):
     assert not any(sent[count:])
 
 
-def test_losing_the_guardian_calls_the_stop_service(lab):
+def test_losing_the_watchdog_calls_the_stop_service(lab):
     calls = []
     lab.node.create_service(
         Trigger, "brake", lambda *_: calls.append(1) or Trigger.Response(success=True)
     )
     _, _, tuner = driving(lab, **{"stop.action": "service", "stop.service": "brake"})
     assert not calls
-    os.kill(tuner.guardian, signal.SIGKILL)
-    tuner.ends(1, "guardian has gone")
+    os.kill(tuner.watchdog, signal.SIGKILL)
+    tuner.ends(1, "watchdog has gone")
     assert calls
 
 

@@ -10,7 +10,7 @@ import yaml
 
 from wp_controller.errors import BadInput
 from wp_controller.export import export
-from wp_controller.loop.result import read_result
+from wp_controller.tuning.result import read_result
 
 HEAD = "arm:\n  ros__parameters:\n"
 P = {"gains.elbow.p": 2.5}

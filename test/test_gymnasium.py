@@ -10,12 +10,12 @@ import pytest
 from benchmarks.theory import cartpole
 from wp_controller import Trial
 from wp_controller.cli import main
+from wp_controller.core.trial import Exploration
 from wp_controller.errors import BadInput
-from wp_controller.loop.journal import read_journal
 from wp_controller.policies import PolicySettings
-from wp_controller.settings import Settings
-from wp_controller.sim.gymnasium_rig import GymnasiumRig
-from wp_controller.trial import Exploration
+from wp_controller.rigs.gymnasium.rig import GymnasiumRig
+from wp_controller.rigs.gymnasium.settings import GymnasiumSettings
+from wp_controller.tuning.journal import read_journal
 
 CONFIG = str(Path(__file__).parent.parent / "config" / "cartpole.yaml")
 
@@ -77,4 +77,4 @@ def test_discrete_observations_are_one_hot():
 )
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(BadInput, match=f"^{message}"):
-        GymnasiumRig(Settings(**settings))
+        GymnasiumRig(GymnasiumSettings(**settings))

@@ -10,13 +10,13 @@ from test_validation import PARAMETERS, Function, bowl
 
 from wp_controller.errors import BadInput, Stopped
 from wp_controller.learners.weight_perturbation import WeightPerturbation
-from wp_controller.loop.journal import Journal, read_journal, run_folder
-from wp_controller.loop.session import Session
-from wp_controller.loop.tune import tune
-from wp_controller.settings import Settings
+from wp_controller.tuning.journal import Journal, read_journal, run_folder
+from wp_controller.tuning.loop import tune
+from wp_controller.tuning.session import Session
+from wp_controller.tuning.settings import RunSettings
 
 HEADER = {"settings": {}, "parameters": []}
-SETTINGS = Settings(trials=30, stop_early=False)
+SETTINGS = RunSettings(trials=30, stop_early=False)
 
 
 class Killed(BaseException):

@@ -24,7 +24,7 @@ class Launch:
         self.log, self.journal = folder / "launch.log", folder / "my run" / "journal.jsonl"
 
     def start(self, *arguments):
-        from wp_controller.ros.demo import isolation
+        from wp_controller.cli.demo import isolation
 
         command = ["ros2", "launch", "--noninteractive", ROOT / "launch" / "learn.launch.py"]
         environment, _ = isolation()

@@ -29,12 +29,10 @@ def test_the_library_and_the_command_line_load_without_ros_or_any_extra():
     import_without(["rclpy", "mujoco", "gymnasium", "scipy"], ["wp_controller.cli"])
 
 
-def test_only_the_ros_folder_needs_ros():
-    paths = [path.relative_to(ROOT).with_suffix("") for path in SOURCE.rglob("*.py")]
-    names = [path.parts for path in paths if not {"ros", "__main__"} & set(path.parts)]
-    modules = [".".join(parts).removesuffix(".__init__") for parts in names]
-    assert "wp_controller.tuner" in modules
-    import_without(["rclpy", "scipy", "numba"], modules)
+def test_settings_are_checked_without_ros():
+    block = "import sys; sys.modules['rclpy'] = None"
+    check = "main(['check', 'config/pendulum.yaml', '--offline'])"
+    python("-c", f"{block}; from wp_controller.cli import main; sys.exit({check})")
 
 
 def test_the_package_finds_the_shipped_settings():

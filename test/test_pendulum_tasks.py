@@ -6,12 +6,11 @@ from pathlib import Path
 import pytest
 
 from wp_controller import Trial
-from wp_controller.loop.tune import make_tuner
-from wp_controller.run.consistency import check_settings, what_to_tune
+from wp_controller.rigs.direct.in_process import PendulumRig
+from wp_controller.rigs.direct.settings import DirectSettings
 from wp_controller.schema.loader import load
-from wp_controller.settings import Settings
 from wp_controller.sim.pendulum import Pendulum, PendulumSettings
-from wp_controller.sim.pendulum_rig import PendulumRig
+from wp_controller.tuning.loop import make_tuner
 
 CONFIG = Path(__file__).parent.parent / "config"
 
@@ -19,8 +18,8 @@ CONFIG = Path(__file__).parent.parent / "config"
 def learn(task, trials, **overrides):
     """The episodes before and after, both without noise."""
     files = [CONFIG / f"{task}.yaml"]
-    settings = load(Settings, files, "/tuner", overrides, check_settings)
-    policy, parameters = what_to_tune(settings)
+    settings = load(DirectSettings, files, "/tuner", overrides, DirectSettings.check)
+    policy, parameters = settings.what_to_tune()
     rig = PendulumRig(settings, policy, Pendulum(load(PendulumSettings, files, "/pendulum")))
     tuner = make_tuner(settings, parameters, policy)
     before = rig.run(Trial(0, tuner.best()))

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 from wp_controller import Parameter, Trial
+from wp_controller.core.parameters import Space
+from wp_controller.core.trial import Exploration
 from wp_controller.errors import BadInput
 from wp_controller.learners.likelihood import Likelihood
 from wp_controller.policies import (
@@ -18,8 +20,6 @@ from wp_controller.policies import (
     make_policy,
     tuned_parameters,
 )
-from wp_controller.space import Space
-from wp_controller.trial import Exploration
 
 LAYOUT = joint_layout(["hip", "knee"])
 SOME = {"inputs": ("hip.position", "knee.velocity", "time"), "angles": ("hip.position",)}

@@ -9,14 +9,15 @@ from xml.etree import ElementTree
 import pytest
 
 from wp_controller import Parameter, schema
+from wp_controller.core.trial import Episode
 from wp_controller.errors import BadInput
-from wp_controller.loop.journal import Journal, run_folder
-from wp_controller.loop.session import Session
-from wp_controller.loop.summary import verdict_sentence
-from wp_controller.loop.tune import tune
 from wp_controller.report import plots, write_report
-from wp_controller.settings import Settings
-from wp_controller.trial import Episode
+from wp_controller.rigs import AllSettings
+from wp_controller.tuning.journal import Journal, run_folder
+from wp_controller.tuning.loop import tune
+from wp_controller.tuning.rig import Rig
+from wp_controller.tuning.session import Session
+from wp_controller.tuning.summary import verdict_sentence
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 GAINS = (Parameter("kp", 1.0, 0.5, 100.0), Parameter("bias", 0.0, -1.0, 1.0))
@@ -50,7 +51,7 @@ class Page(HTMLParser):
 
 
 def begin(folder, parameters=GAINS, originals=None, **settings):
-    settings = Settings(**{"rig": "external", "parameters": parameters} | settings)
+    settings = AllSettings(**{"rig": "external", "parameters": parameters} | settings)
     header = {"settings": schema.flatten(settings), "parameters": [*map(asdict, parameters)]}
     return settings, Journal.create(run_folder(folder), header | {"originals": originals})
 
@@ -69,11 +70,11 @@ def write(folder, costs, parameters=GAINS, best=None, then=(), **settings):
     return folder
 
 
-class Bowl:
+class Bowl(Rig):
     def __init__(self, depth):
         self.depth = depth
 
-    def run(self, trial, validating):
+    def run(self, trial):
         if trial.id in (3, 9):
             return Episode("tripped", reason="elbow passed its velocity limit")
         cost = 1 + self.depth * math.log(trial.values["kp"] / 20) ** 2

@@ -11,9 +11,10 @@ import yaml
 from wp_controller import Parameter, schema
 from wp_controller.errors import BadInput
 from wp_controller.files.yaml_file import MAX_BYTES
+from wp_controller.motion.settings import LimitSettings, MotionSettings
+from wp_controller.rigs import AllSettings as Settings
 from wp_controller.schema import loader, setting
 from wp_controller.schema.parameter_list import MAX_PARAMETERS
-from wp_controller.settings import LimitSettings, MotionSettings, Settings
 
 CLEAN = """\
 tuner:

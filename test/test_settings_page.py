@@ -5,7 +5,7 @@ from typing import get_args, get_origin
 
 from wp_controller import schema
 from wp_controller.files import yaml_text
-from wp_controller.settings import Settings
+from wp_controller.rigs import AllSettings
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "settings.md"
 MARK = "<!-- The rest of this page is generated. -->\n"
@@ -31,10 +31,10 @@ def row(name, declared):
 
 def current_page():
     sections = {}
-    for name, declared in schema.declarations(Settings).items():
+    for name, declared in schema.declarations(AllSettings).items():
         sections.setdefault(name.rpartition(".")[0], []).append(row(name, declared))
     text = PAGE.read_text(encoding="utf-8").partition(MARK)[0] + MARK
-    for section, rows in sections.items():
+    for section, rows in sorted(sections.items()):
         text += f"\n### {f'`{section}`' if section else 'The run'}\n\n"
         text += "| Setting | Default | Values | Unit | Meaning |\n|---|---|---|---|---|\n"
         text += "".join(rows)

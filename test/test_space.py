@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from wp_controller import Parameter
+from wp_controller.core.parameters import Space
 from wp_controller.errors import BadInput
-from wp_controller.space import Space
 
 RANGES = [(5, 0.1, 1e4), (0, 0, 100), (3, 0, 1e6), (0, -1, 1), (-7, -9, -2), (1e-9, 1e-12, 1e-6)]
 

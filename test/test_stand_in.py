@@ -13,10 +13,10 @@ import pytest
 
 from wp_controller.errors import BadInput
 from wp_controller.files.urdf import MAX_SIZE, JointLimits, joint_limits
-from wp_controller.sim.stand_in import UR5, SimSettings, StandIn
-from wp_controller.sim.trajectory import Point
-from wp_controller.sim.trajectory_controller import TrajectoryController
-from wp_controller.sim.trajectory_parameters import default_parameters
+from wp_controller.sim.arm.parameters import default_parameters
+from wp_controller.sim.arm.stand_in import UR5, SimSettings, StandIn
+from wp_controller.sim.arm.trajectory import Point
+from wp_controller.sim.arm.trajectory_controller import TrajectoryController
 
 DT = 0.004
 BOTH = pytest.mark.parametrize("distribution", ["jazzy", "humble"])

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from wp_controller import Parameter, Tuner
+from wp_controller.core.trial import Episode, scored
 from wp_controller.errors import BadInput
 from wp_controller.learners import METHODS
 from wp_controller.learners.baselines import ImportanceSampled, Optimal
@@ -15,7 +16,6 @@ from wp_controller.learners.critic import Critic
 from wp_controller.learners.gradient_learner import Sample
 from wp_controller.learners.steps import STEPS
 from wp_controller.policies import Actor, Layout, PolicySettings, make_policy
-from wp_controller.trial import Episode, scored
 
 LAYOUT = Layout(("a", "b"), ("u",))
 POLICY = make_policy(PolicySettings(kind="linear"), LAYOUT, 0)

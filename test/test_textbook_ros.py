@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from std_msgs.msg import Float64MultiArray
 
-from wp_controller.loop.journal import Journal, run_folder
-from wp_controller.run.conduct import conduct
-from wp_controller.run.job import Job
+from wp_controller.cli.jobs import load_job
+from wp_controller.cli.run import run_tuning
+from wp_controller.rigs.direct.in_process import PendulumRig
 from wp_controller.schema.arguments import RosArguments
 from wp_controller.sim.pendulum import Pendulum, PendulumSettings
-from wp_controller.sim.pendulum_rig import PendulumRig
+from wp_controller.tuning.journal import Journal, run_folder
 
 pytestmark = pytest.mark.ros
 
@@ -38,10 +38,10 @@ def test_it_learns_as_it_does_in_one_process(lab, noise):
     tuner = lab.run(DEMO, parameters=overrides)
 
     words = [word for key, value in overrides.items() for word in ("-p", f"{key}:={value}")]
-    job = Job.load(RosArguments.parse("tuner", ["--ros-args", *words], DEMO))
+    job = load_job(RosArguments.parse("tuner", ["--ros-args", *words], DEMO))
     pendulum = Pendulum(RosArguments.parse("pendulum", [], DEMO).load(PendulumSettings))
     journal = Journal.create(run_folder(lab.folder / "local"), job.header())
-    local = conduct(job, journal, PendulumRig(job.settings, job.policy, pendulum))
+    local = run_tuning(job, journal, PendulumRig(job.settings, job.policy, pendulum))
     tuner.ends(0)
 
     assert lab.result == local

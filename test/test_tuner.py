@@ -9,8 +9,8 @@ import pytest
 from toy_plants import ToyArm, run
 
 from wp_controller import Parameter, Tuner
+from wp_controller.core.parameters import Space
 from wp_controller.errors import BadInput
-from wp_controller.space import Space
 
 FORMS = ["terms", "groups", "number"]
 MIXED = [Parameter("gain", 1, 0.01, 100), Parameter("zero", 0, 0, 100), Parameter("sign", 5, -5, 5)]

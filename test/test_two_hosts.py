@@ -73,7 +73,7 @@ def on_the_robot(desk, lab):
 
     until(lambda: 0.2 < arm.progress()[-1] < 0.5)
     lose(100)
-    tuner.ends(1, "guardian keeps trying")
+    tuner.ends(1, "watchdog keeps trying")
     assert STIFF.items() <= arm.gains().items()  # nothing crosses a lost link
     lose(0)
     until(lambda: arm.gains() == arm.originals, 60)

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 from wp_controller import Parameter
+from wp_controller.core.trial import Episode, scored
 from wp_controller.errors import Stopped
-from wp_controller.loop.journal import Journal, read_journal
-from wp_controller.loop.rig import Rig
-from wp_controller.loop.session import Session
-from wp_controller.loop.tune import tune
-from wp_controller.loop.validation import judge, validate
-from wp_controller.settings import Settings
-from wp_controller.trial import Episode, scored
+from wp_controller.tuning.journal import Journal, read_journal
+from wp_controller.tuning.loop import tune
+from wp_controller.tuning.rig import Rig
+from wp_controller.tuning.session import Session
+from wp_controller.tuning.settings import RunSettings
+from wp_controller.tuning.validation import judge, validate
 
 PARAMETERS = [Parameter("a.p", 1.0, 0.1, 100.0, "a"), Parameter("b.p", 1.0, 0.1, 100.0, "b")]
 
@@ -23,7 +23,7 @@ class Function(Rig):
     def __init__(self, cost):
         self.cost, self.trials = cost, []
 
-    def run(self, trial, validating=False):
+    def run(self, trial):
         self.trials.append(trial)
         cost = self.cost(trial)
         return cost if isinstance(cost, Episode) else scored({"": {"cost": cost}})
@@ -36,12 +36,12 @@ def bowl(trial):
 @pytest.fixture
 def session(tmp_path, monkeypatch):
     monkeypatch.setattr("os.fsync", lambda file: None)
-    monkeypatch.setattr("wp_controller.loop.journal.RESERVE", 0)
+    monkeypatch.setattr("wp_controller.tuning.journal.RESERVE", 0)
 
     def make(cost, **settings):
         (tmp_path / "journal.jsonl").unlink(missing_ok=True)
         journal = Journal.create(tmp_path, {"settings": {}, "parameters": []})
-        return Session(Settings(**settings), Function(cost), journal)
+        return Session(RunSettings(**settings), Function(cost), journal)
 
     return make
 
@@ -117,7 +117,8 @@ def test_a_result_backs_away_from_the_edge_until_it_has_its_margin(session):
 
     for seed in range(5):
         run = session(cliff, seed=seed, trials=120, stop_early=False)
-        result = tune(run, PARAMETERS, gains=["a.p", "b.p"])
+        run.rig.gains, run.rig.margin = ["a.p", "b.p"], 1.2
+        result = tune(run, PARAMETERS)
         assert result["improved"] and 2 < result["values"]["a.p"] <= 5 / 1.2
         assert max(r["values"]["b.p"] for r in read_journal(run.journal.folder) if "id" in r) <= 100
         assert result["values"]["b.p"] * 1.2 <= 100.01

@@ -1,7 +1,8 @@
 """Tune a robot's controller by trial, with no model. Importing this needs no ROS."""
 
-from wp_controller.space import Parameter
-from wp_controller.trial import Trial
-from wp_controller.tuner import Tuner
+from wp_controller.core.parameters import Parameter
+from wp_controller.core.recording import Recording
+from wp_controller.core.trial import Trial
+from wp_controller.tuning.tuner import Tuner
 
-__all__ = ["Parameter", "Trial", "Tuner"]
+__all__ = ["Parameter", "Recording", "Trial", "Tuner"]

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.theory.checks import Check, mean, quotient
 from benchmarks.theory.probe import estimates, frozen, plant_of
-from wp_controller.trial import Array
+from wp_controller.core.arrays import Array
 
 SLOPE = np.array([0.6, 0.0, -0.8])  # of length 1
 HESSIAN = np.array([[12.0, 3.0, 0.0], [3.0, 8.0, 2.0], [0.0, 2.0, 10.0]])

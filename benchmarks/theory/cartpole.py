@@ -10,19 +10,21 @@ import numpy as np
 
 from benchmarks.theory.checks import Check, mean
 from wp_controller import Trial
-from wp_controller.loop.tune import make_tuner
 from wp_controller.policies import PolicySettings
+from wp_controller.rigs.gymnasium.rig import GymnasiumRig
+from wp_controller.rigs.gymnasium.settings import GymnasiumSettings
 from wp_controller.schema.loader import load
-from wp_controller.settings import Settings
-from wp_controller.sim.gymnasium_rig import GymnasiumRig
+from wp_controller.tuning.loop import make_tuner
 
 GIBO = 468  # the published return of a linear policy after 50 episodes
 SOLVED = 475  # the environment's own threshold
-LINEAR = Settings(environment="CartPole-v1", trials=50, policy=PolicySettings(kind="linear"))
-NETWORK = load(Settings, [Path(__file__).parents[2] / "config/cartpole.yaml"], "/tuner")
+LINEAR = GymnasiumSettings(
+    environment="CartPole-v1", trials=50, policy=PolicySettings(kind="linear")
+)
+NETWORK = load(GymnasiumSettings, [Path(__file__).parents[2] / "config/cartpole.yaml"], "/tuner")
 
 
-def learned_return(settings: Settings, episodes: int) -> float:
+def learned_return(settings: GymnasiumSettings, episodes: int) -> float:
     """Learn for `settings.trials` episodes, then average fresh `episodes` without exploring."""
     rig = GymnasiumRig(settings)
     tuner = make_tuner(settings, rig.parameters, rig.policy)

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from wp_controller.trial import Array
+from wp_controller.core.arrays import Array
 
 TOLERANCE = 4.0  # standard errors
 BATCHES = 50

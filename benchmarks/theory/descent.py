@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.theory.checks import Check, mean
 from benchmarks.theory.probe import AS_WRITTEN, KURTOSIS, path, plant_of, weights
 from wp_controller import Tuner
-from wp_controller.trial import Array
+from wp_controller.core.arrays import Array
 
 SIXTH = {"gaussian": 15.0, "uniform": 27 / 7, "sign": 1.0}  # μ₆ / σ⁶
 STEPS = 4  # of each short run that measures the contraction

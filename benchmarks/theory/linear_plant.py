@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from wp_controller import Parameter, Trial
+from wp_controller.core.arrays import Array
+from wp_controller.core.trial import WHOLE, Episode, scored
 from wp_controller.policies import Actor, Layout, PolicySettings, make_policy
-from wp_controller.trial import WHOLE, Array, Episode, scored
 
 A = np.array([[0.9, 0.4], [-0.1, 0.85]])
 B = np.array([0.0, 0.6])

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from wp_controller import Parameter, Trial, Tuner
-from wp_controller.trial import WHOLE, Array, Episode, scored
+from wp_controller.core.arrays import Array
+from wp_controller.core.trial import WHOLE, Episode, scored
 
 Plant = Callable[[Trial], Episode]
 AS_WRITTEN: dict[str, Any] = {"step": "plain", "clip": 0, "max_step": 1e9}  # no safeguards

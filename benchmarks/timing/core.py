@@ -9,12 +9,12 @@ import tracemalloc
 import numpy as np
 
 from wp_controller import Parameter, Tuner
-from wp_controller.loop.journal import Journal
-from wp_controller.loop.rig import Rig
-from wp_controller.loop.session import Session
-from wp_controller.loop.tune import tune
-from wp_controller.settings import Settings
-from wp_controller.trial import scored
+from wp_controller.core.trial import scored
+from wp_controller.tuning.journal import Journal
+from wp_controller.tuning.loop import tune
+from wp_controller.tuning.rig import Rig
+from wp_controller.tuning.session import Session
+from wp_controller.tuning.settings import RunSettings
 
 
 def parameters(count):
@@ -56,7 +56,7 @@ class Bowl(Rig):
     def __init__(self, last):
         self.last, self.rng, self.marks = last, np.random.default_rng(0), {}
 
-    def run(self, trial, validating=False):
+    def run(self, trial):
         if trial.id % 1000 == 1:
             self.marks[trial.id - 1] = time.perf_counter(), tracemalloc.get_traced_memory()[0]
         if trial.id > self.last:
@@ -66,7 +66,7 @@ class Bowl(Rig):
 
 def long_run(folder, method, trials=10_000):
     """Time and memory in the last thousand trials over the second thousand; seconds to resume."""
-    settings = Settings(method=method, trials=2 * trials, stop_early=False)
+    settings = RunSettings(method=method, trials=2 * trials, stop_early=False)
 
     def go(journal, rig):
         try:

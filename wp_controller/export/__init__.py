@@ -15,8 +15,8 @@ from wp_controller.export.placement import Placement
 from wp_controller.files.atomic import write_atomically
 from wp_controller.files.parameter_file import Block, ParameterFile
 from wp_controller.files.target import target
-from wp_controller.loop.result import read_result
 from wp_controller.spelling import listing
+from wp_controller.tuning.result import read_result
 
 
 def export(result: Path, into: Path, write: bool) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy.random import Generator
 
+from wp_controller.core.parameters import Space
 from wp_controller.errors import BadInput
 from wp_controller.learners import textbook
 from wp_controller.learners.fitted_perturbation import FittedPerturbation
@@ -15,7 +16,6 @@ from wp_controller.learners.options import Options
 from wp_controller.learners.settings import LearningSettings
 from wp_controller.learners.weight_perturbation import WeightPerturbation
 from wp_controller.policies import Policy
-from wp_controller.space import Space
 from wp_controller.spelling import advice
 
 __all__ = ["METHODS", "LearningSettings", "make_learner"]

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
 from wp_controller.learners.gradient_learner import Sample
 from wp_controller.learners.steps import ratio
-from wp_controller.trial import Array
 
 LogProbability = Callable[[dict[str, Array]], float]  # of a trial's draws, under today's weights
 

@@ -8,13 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
+from wp_controller.core.trial import Episode, Exploration, Rollout
 from wp_controller.errors import BadInput
 from wp_controller.learners.descent import Descent
 from wp_controller.learners.gradient_learner import GradientLearner
 from wp_controller.learners.learner import Proposal
 from wp_controller.learners.likelihood import Likelihood
 from wp_controller.learners.recent_costs import RecentCosts
-from wp_controller.trial import Array, Episode, Exploration, Rollout
 
 
 class CommandNoise(GradientLearner):

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
 from wp_controller.learners.baselines import Baseline, LogProbability
 from wp_controller.learners.gradient_learner import Sample
 from wp_controller.learners.steps import ratio
-from wp_controller.trial import Array
 
 RIDGE = 1e-4
 MOST_CROSSED = 12  # with more variables than this, their products are left out and squares stay

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
 from wp_controller.learners.steps import Step
-from wp_controller.trial import Array
 
 FENCE_TRIALS = 20  # completed trials for which the way towards a trip stays closed
 

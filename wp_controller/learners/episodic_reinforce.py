@@ -6,6 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
+from wp_controller.core.trial import Rollout
 from wp_controller.learners.baselines import Baseline
 from wp_controller.learners.command_noise import CommandNoise, to_go
 from wp_controller.learners.critic import Critic
@@ -13,7 +15,6 @@ from wp_controller.learners.descent import Descent
 from wp_controller.learners.gradient_learner import Sample
 from wp_controller.learners.likelihood import Likelihood
 from wp_controller.learners.recent_costs import RecentCosts
-from wp_controller.trial import Array, Rollout
 
 Credit = Callable[[Rollout], Array]  # the cost that each step's command is judged by
 

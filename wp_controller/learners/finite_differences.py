@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
+from wp_controller.core.trial import Episode
 from wp_controller.learners.descent import Descent
 from wp_controller.learners.gradient_learner import GradientLearner
 from wp_controller.learners.learner import Proposal
 from wp_controller.learners.recent_costs import RecentCosts
-from wp_controller.trial import Array, Episode
 
 
 class FiniteDifferences(GradientLearner):

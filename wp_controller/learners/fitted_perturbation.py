@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
+from wp_controller.core.parameters import Space
 from wp_controller.errors import BadInput
 from wp_controller.learners.cautious.credit import Credit
 from wp_controller.learners.cautious.learner import CautiousLearner
 from wp_controller.learners.cautious.search import Search
 from wp_controller.learners.fitted.local_search import LocalSearch
 from wp_controller.learners.fitted.share_search import ShareSearch
-from wp_controller.space import Space
 
 MOST_PARAMETERS = 500
 SMALL_GROUP = 6  # parameters

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
 from wp_controller.learners.descent import Descent
 from wp_controller.learners.learner import Learner
 from wp_controller.learners.recent_costs import RecentCosts
-from wp_controller.trial import Array
 
 
 @dataclass(frozen=True)

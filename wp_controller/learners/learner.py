@@ -5,7 +5,8 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from wp_controller.trial import Array, Episode, Exploration
+from wp_controller.core.arrays import Array
+from wp_controller.core.trial import Episode, Exploration
 
 
 @dataclass(frozen=True)

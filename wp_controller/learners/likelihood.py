@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
+from wp_controller.core.parameters import Space
 from wp_controller.errors import BadInput
 from wp_controller.policies import Policy
-from wp_controller.space import Space
-from wp_controller.trial import Array
 
 NUDGE = 1e-6  # in coordinates
 

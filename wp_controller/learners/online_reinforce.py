@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
+from wp_controller.core.trial import Episode, Rollout
 from wp_controller.learners.baselines import Baseline
 from wp_controller.learners.command_noise import CommandNoise
 from wp_controller.learners.descent import Descent
@@ -11,7 +13,6 @@ from wp_controller.learners.gradient_learner import Sample
 from wp_controller.learners.learner import Proposal
 from wp_controller.learners.likelihood import Likelihood
 from wp_controller.learners.recent_costs import RecentCosts
-from wp_controller.trial import Array, Episode, Rollout
 
 
 class OnlineReinforce(CommandNoise):

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from wp_controller.trial import Array
+from wp_controller.core.arrays import Array
 
 
 class Step(ABC):

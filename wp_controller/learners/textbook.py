@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
+from wp_controller.core.parameters import Space
 from wp_controller.errors import BadInput
 from wp_controller.learners import baselines
 from wp_controller.learners.baselines import Baseline
@@ -31,7 +32,6 @@ from wp_controller.policies import Policy
 from wp_controller.policies.linear import Linear
 from wp_controller.policies.outputs import Softmax
 from wp_controller.policies.pid import Pid
-from wp_controller.space import Space
 
 SIGMA_RANGE = (0.01, 2.0)  # a learned sigma stays within these multiples of its start
 NEEDS = {  # why a method cannot use a baseline

@@ -7,12 +7,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
+from wp_controller.core.trial import Episode
 from wp_controller.learners.baselines import Baseline
 from wp_controller.learners.descent import Descent
 from wp_controller.learners.gradient_learner import GradientLearner, Sample
 from wp_controller.learners.learner import Proposal
 from wp_controller.learners.recent_costs import RecentCosts
-from wp_controller.trial import Array, Episode
 
 Noise = Callable[[np.random.Generator, int], Array]
 NOISES: dict[str, Noise] = {  # each has mean 0 and variance 1

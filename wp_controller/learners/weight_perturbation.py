@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
+from wp_controller.core.parameters import Space
 from wp_controller.learners.cautious.credit import Reading, lead
 from wp_controller.learners.cautious.learner import CautiousLearner
 from wp_controller.learners.cautious.search import Search
-from wp_controller.space import Space
-from wp_controller.trial import Array
 
 SIGMA = 0.11  # reaches
 STEP = 0.046  # reaches, for an advantage of one RMS

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from wp_controller.core.parameters import Parameter
 from wp_controller.errors import BadInput
 from wp_controller.policies.actor import Actor
 from wp_controller.policies.layout import Layout, joint_layout
@@ -16,7 +17,6 @@ from wp_controller.policies.network import Network
 from wp_controller.policies.pid import Pid
 from wp_controller.policies.policy import Policy
 from wp_controller.policies.settings import PolicySettings
-from wp_controller.space import Parameter
 from wp_controller.spelling import advice, fold, listing
 
 __all__ = [

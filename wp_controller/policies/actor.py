@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
+from wp_controller.core.trial import Exploration, Rollout, Trial
 from wp_controller.policies.policy import Policy
-from wp_controller.trial import Array, Exploration, Rollout, Trial
 
 NOISE_BLOCK = 64  # steps drawn at once: one draw a step would double the time of `act`
 

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
 from wp_controller.errors import BadInput
 from wp_controller.policies.layout import Layout
 from wp_controller.policies.settings import PolicySettings
 from wp_controller.spelling import advice
-from wp_controller.trial import Array
 
 
 class Inputs:

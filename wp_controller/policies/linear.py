@@ -8,12 +8,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
+from wp_controller.core.parameters import Parameter
 from wp_controller.policies.inputs import Inputs
 from wp_controller.policies.layout import Layout
 from wp_controller.policies.policy import Controller, Policy, check_size
 from wp_controller.policies.settings import PolicySettings
-from wp_controller.space import Parameter
-from wp_controller.trial import Array
 
 
 class WeightedSum(Policy):

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
+from wp_controller.core.parameters import Parameter
 from wp_controller.policies.inputs import Inputs
 from wp_controller.policies.layout import Layout
 from wp_controller.policies.linear import sum_jacobian
 from wp_controller.policies.policy import Controller, Policy, check_size
 from wp_controller.policies.settings import PolicySettings
-from wp_controller.space import Parameter
-from wp_controller.trial import Array
 
 
 class Network(Policy):

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wp_controller.trial import Array
+from wp_controller.core.arrays import Array
 
 
 class Gaussian:

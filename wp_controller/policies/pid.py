@@ -6,12 +6,12 @@ import sys
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
+from wp_controller.core.parameters import Parameter
 from wp_controller.errors import BadInput
 from wp_controller.policies.layout import Layout
 from wp_controller.policies.policy import Controller, Policy
 from wp_controller.policies.settings import PolicySettings
-from wp_controller.space import Parameter
-from wp_controller.trial import Array
 
 GAINS = {  # gain -> the signal that it multiplies
     "p": "error",

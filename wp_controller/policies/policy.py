@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
+from wp_controller.core.parameters import Parameter
 from wp_controller.errors import BadInput
 from wp_controller.policies.layout import Layout
 from wp_controller.policies.outputs import Gaussian, Softmax
 from wp_controller.policies.settings import PolicySettings
-from wp_controller.space import Parameter
-from wp_controller.trial import Array
 
 Controller = Callable[[Array], Array]
 MOST_WEIGHTS = 10_000

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wp_controller.loop.journal import Record, read_journal
-from wp_controller.space import Parameter
-from wp_controller.trial import Array
+from wp_controller.core.arrays import Array
+from wp_controller.core.parameters import Parameter
+from wp_controller.tuning.journal import Record, read_journal
 
 MAX_PATHS = 48
 NEAR = 0.02  # of the way between the bounds

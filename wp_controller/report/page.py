@@ -9,11 +9,11 @@ from datetime import timedelta
 
 import numpy as np
 
-from wp_controller.loop.summary import rounded, verdict_sentence
 from wp_controller.report import plots
 from wp_controller.report.history import MAX_PATHS, History
 from wp_controller.report.markup import Html, document, figure, table, tag
 from wp_controller.spelling import listing
+from wp_controller.tuning.summary import rounded, verdict_sentence
 
 MAX_ROWS = 200
 

@@ -13,9 +13,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from wp_controller.loop.summary import rounded
+from wp_controller.core.arrays import Array
 from wp_controller.report.history import History, Outcome, share
-from wp_controller.trial import Array
+from wp_controller.tuning.summary import rounded
 
 OLD, NEW, TRIED, TRIP, GREY = "#d97706", "#0b62c4", "#8db6e3", "#c81e1e", "#6b7280"
 PHASES = {  # phase: label, colour, marker

@@ -1,1 +1,1 @@
-"""The nodes and the three rigs. The only package that imports rclpy."""
+"""What the rigs share on ROS 2, and the nodes of the simulated plants."""

@@ -24,15 +24,15 @@ from wp_controller import schema
 from wp_controller.errors import BadInput
 from wp_controller.ros.process import ros_process
 from wp_controller.schema.loader import ROS_OWN
-from wp_controller.sim.trajectory import Point
-from wp_controller.sim.trajectory_parameters import is_read_only
+from wp_controller.sim.arm.parameters import is_read_only
+from wp_controller.sim.arm.trajectory import Point
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class ArmNode:
     def __init__(self, node: Node) -> None:
-        from wp_controller.sim.stand_in import SimSettings, StandIn  # needs MuJoCo, an extra
+        from wp_controller.sim.arm.stand_in import SimSettings, StandIn  # needs MuJoCo, an extra
 
         self._node, given = node, _take_overrides(node)
         own = {name[4:]: given.pop(name) for name in list(given) if name.startswith("sim.")}

@@ -9,11 +9,14 @@ from collections.abc import Sequence
 import numpy as np
 from sensor_msgs.msg import JointState
 
-from wp_controller.control.sample import Sample
+from wp_controller.core.arrays import Array
 from wp_controller.errors import Stopped
+from wp_controller.motion.sample import Sample
+from wp_controller.ros.process import DISCOVERY, Process
+from wp_controller.ros.receiver import Receiver
 from wp_controller.spelling import listing
-from wp_controller.trial import Array
 
+LISTEN = 0.6  # s
 MAX_JOINTS = 1000  # in one message
 MAX_SPEED = 100.0  # rad/s: a position that moves faster than this has jumped
 JUMP = 0.05  # rad, on top of that
@@ -138,3 +141,23 @@ class JointStates:
         if np.abs(position - last).max() > reach:
             raise Stopped("a joint's position jumped: does a second node publish joint states?")
         return position
+
+
+def listen(process: Process, joints: list[str]) -> tuple[JointStates, list[Sample], str]:
+    """A short stretch of joint states, and what is wrong with them, if anything."""
+    states, samples, receiver = JointStates(joints, DISCOVERY), [], Receiver(process)
+    states.strict = True
+
+    def take(message: JointState) -> None:
+        if sample := states.take(message):
+            samples.append(sample)
+
+    receiver.subscribe(JointState, "joint_states", take, 100)
+    with receiver.running():
+        if process.spin_until(lambda: samples or not joints, DISCOVERY):
+            process.spin_until(lambda: False, LISTEN)
+    try:
+        receiver.check()
+    except Stopped as error:
+        return states, samples, str(error)
+    return states, samples, ""

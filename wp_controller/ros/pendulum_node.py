@@ -11,7 +11,7 @@ from std_msgs.msg import Float64MultiArray
 
 from wp_controller.errors import BadInput
 from wp_controller.ros.process import Process, ros_process
-from wp_controller.ros.pump import Pump
+from wp_controller.ros.receiver import Receiver
 from wp_controller.schema.arguments import RosArguments
 from wp_controller.sim.pendulum import Pendulum, PendulumSettings
 
@@ -31,17 +31,17 @@ class PendulumNode:
         self._published = -math.inf
 
     def run(self) -> None:
-        pump = Pump(self._process)
-        pump.subscribe(Float64MultiArray, "commands", self._take, 10, self._settings.lockstep)
+        receiver = Receiver(self._process)
+        receiver.subscribe(Float64MultiArray, "commands", self._take, 10, self._settings.lockstep)
         period, due = 1 / self._settings.rate, time.monotonic()
         while not self._process.signalled:
-            pump.check()
+            receiver.check()
             if self._settings.lockstep:
-                pump.turn(REPEAT)
+                receiver.turn(REPEAT)
                 if time.monotonic() - self._published >= REPEAT:
                     self._publish()
             elif (early := due - time.monotonic()) > 0:
-                pump.turn(early)
+                receiver.turn(early)
             else:
                 due = max(due + period, time.monotonic())  # no burst after a stall
                 self._tick()

@@ -22,6 +22,7 @@ from wp_controller.errors import BadInput
 from wp_controller.schema.arguments import RosArguments
 
 PARENT = "WP_CONTROLLER_PARENT"  # if set, the death of the parent process counts as SIGTERM
+DISCOVERY = 5.0  # s after which a node or topic that has not shown itself counts as absent
 RETRY = 0.15  # s after which a service call is sent again
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from std_msgs.msg import Float64MultiArray
 
-from wp_controller.control.running_cost import RunningCost
-from wp_controller.ros.pump import Pump
-from wp_controller.run.job import Job
-from wp_controller.trial import WHOLE
+from wp_controller.core.trial import WHOLE
+from wp_controller.motion.running_cost import RunningCost
+from wp_controller.ros.receiver import Receiver
+from wp_controller.tuning.job import Job
 
 
-def follow_running_cost(pump: Pump, job: Job) -> RunningCost | None:
+def follow_running_cost(
+    receiver: Receiver, job: Job[Any], reliable: bool = False
+) -> RunningCost | None:
     if job.settings.cost.source != "running_cost":
         return None
     costs = RunningCost(list(dict.fromkeys(p.group or WHOLE for p in job.parameters)))
-    lockstep = job.settings.lockstep
-    pump.subscribe(Float64MultiArray, "running_cost", lambda m: costs.add(m.data), 1000, lockstep)
+    receiver.subscribe(
+        Float64MultiArray, "running_cost", lambda m: costs.add(m.data), 1000, reliable
+    )
     return costs

@@ -8,11 +8,11 @@ from dataclasses import MISSING, dataclass, field, fields, is_dataclass, replace
 from functools import cache
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
+from wp_controller.core.parameters import Parameter
 from wp_controller.errors import BadInput
 from wp_controller.files import yaml_text
 from wp_controller.schema import parameter_list
 from wp_controller.schema.rule import Rule
-from wp_controller.space import Parameter
 from wp_controller.spelling import fold, listing, nearest
 
 T = TypeVar("T")

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from wp_controller.core.parameters import Parameter
 from wp_controller.errors import BadInput
 from wp_controller.schema.rule import Rule
-from wp_controller.space import Parameter
 from wp_controller.spelling import advice, fold
 
 MAX_PARAMETERS = 20_000

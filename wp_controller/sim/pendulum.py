@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wp_controller.control.sample import Sample
+from wp_controller.motion.sample import Sample
 from wp_controller.schema import setting
 
 GRAVITY = 9.81  # m/s²

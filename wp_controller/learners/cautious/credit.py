@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from wp_controller.trial import WHOLE, Array, Episode
+from wp_controller.core.arrays import Array
+from wp_controller.core.trial import WHOLE, Episode
 
 Indices = NDArray[np.intp]
 LONE_LEAD = 2.0  # the lead of a term that has no others

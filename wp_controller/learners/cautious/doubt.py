@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from wp_controller.trial import Array
+from wp_controller.core.arrays import Array
 
 WILD = 100  # a cost this many times the last one is not believed
 MEMORY = 5  # costs

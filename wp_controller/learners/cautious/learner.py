@@ -6,13 +6,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
+from wp_controller.core.parameters import Space
+from wp_controller.core.trial import Episode
 from wp_controller.learners.cautious.credit import Credit, Reading
 from wp_controller.learners.cautious.doubt import Doubt
 from wp_controller.learners.cautious.progress import Progress
 from wp_controller.learners.cautious.search import Search
 from wp_controller.learners.learner import Learner, Proposal
-from wp_controller.space import Space
-from wp_controller.trial import Array, Episode
 
 RETREAT = 0.12  # reaches, for each trip in a row
 LOST = 4  # after this many failures in a row, what was learned no longer fits the plant

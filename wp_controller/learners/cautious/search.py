@@ -6,9 +6,9 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
+from wp_controller.core.parameters import Space
 from wp_controller.learners.cautious.credit import Credit, Reading, numbered
-from wp_controller.space import Space
-from wp_controller.trial import Array
 
 
 class Search(ABC):

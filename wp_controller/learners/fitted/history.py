@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
 from wp_controller.learners.cautious.credit import Reading
 from wp_controller.learners.fitted.log_scale import log_costs
 from wp_controller.learners.fitted.surface import Surface
-from wp_controller.trial import Array
 
 WINDOW = 24  # trials
 

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
+from wp_controller.core.parameters import Space
 from wp_controller.learners.cautious.credit import Credit, Reading, lead
 from wp_controller.learners.cautious.search import Search
 from wp_controller.learners.fitted.history import History, log_total, readings_of
 from wp_controller.learners.fitted.rows import Rows
 from wp_controller.learners.fitted.surface import Surface
-from wp_controller.space import Space
-from wp_controller.trial import Array
 
 CANDIDATES = 48
 SHELLS = np.minimum(np.linspace(0, 2, CANDIDATES), 1)[:, None]  # half lie on the region's edge

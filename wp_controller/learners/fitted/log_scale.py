@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from wp_controller.trial import Array
+from wp_controller.core.arrays import Array
 
 LEAST_SPAN = 0.307  # costs that vary by a smaller share than this are taken to have an offset
 DEEPEST = 0.0001  # of their span: costs nearer to 0 than this count as equal

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
 from wp_controller.learners.cautious.credit import Credit
-from wp_controller.trial import Array
 
 
 class Rows:

@@ -7,12 +7,12 @@ from __future__ import annotations
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
+from wp_controller.core.parameters import Space
 from wp_controller.learners.cautious.credit import Credit, Reading
 from wp_controller.learners.cautious.search import Search
 from wp_controller.learners.fitted.log_scale import log_costs
 from wp_controller.learners.fitted.shares import Shares
-from wp_controller.space import Space
-from wp_controller.trial import Array
 
 WINDOW = 48  # trials
 

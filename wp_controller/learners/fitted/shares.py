@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
 from wp_controller.learners.cautious.credit import Indices
-from wp_controller.trial import Array
 
 FALL = 1.65  # exponents, per reach
 RISE = 2.98

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from wp_controller.trial import Array
+from wp_controller.core.arrays import Array
 
 # Prior standard deviations, in log cost and in reaches.
 LEVEL = 5.0

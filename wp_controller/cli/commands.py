@@ -1,0 +1,177 @@
+"""One function for each command. ROS is imported only by those that need it."""
+
+from __future__ import annotations
+
+import math
+from argparse import Namespace
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from wp_controller import export as exporting
+from wp_controller import schema
+from wp_controller.cli.jobs import job_of_run, load_job, refuse_changes
+from wp_controller.cli.run import conclude, run_tuning
+from wp_controller.errors import BadInput, refuse
+from wp_controller.files.urdf import joint_limits
+from wp_controller.rigs import rig_class
+from wp_controller.rigs.trajectory_controller.draft import brisk_amplitude
+from wp_controller.schema.arguments import RosArguments
+from wp_controller.tuning.job import Job
+from wp_controller.tuning.journal import Journal, read_journal, run_folder
+from wp_controller.tuning.progress import say
+from wp_controller.tuning.result import read_result
+
+
+def demo(options: Namespace) -> None:
+    """Tune a simulated plant, in two ROS 2 processes."""
+    from wp_controller.cli import demo as demos
+
+    with demos.isolated() as shared:
+        shared += ["-p", f"seed:={options.seed}"] * (options.urdf is None)
+        ros = [*shared, "-p", f"seed:={options.seed}", "-p", "stop.patience:=0", *options.ros]
+        if options.urdf:
+            _arm_demo(options, shared, ros)
+            return
+        settings = demos.config_path(options.task)
+        job = replace(load_job(RosArguments.parse("tuner", ros, settings)), simulated=True)
+        open_journal = _creator(options.out)
+        with demos.plant("pendulum_node", [*shared, "--params-file", str(settings)]):
+            _run_job(job, open_journal, start=True)
+
+
+def _arm_demo(options: Namespace, shared: list[str], ros: list[str]) -> None:
+    from wp_controller.cli import demo as demos
+    from wp_controller.sim.arm.stand_in import SimSettings, StandIn
+
+    robot = StandIn(SimSettings(urdf=str(options.urdf)))  # refuses a bad file, with the reason
+    limits = joint_limits(robot.urdf_text)
+    amplitude = brisk_amplitude((limits[joint] for joint in robot.parameters["joints"]), 0.3)
+    folder = run_folder(options.out)
+    settings = folder / "settings.yaml"
+    with demos.plant("arm_node", [*shared, *demos.arm_arguments(options.urdf, options.seed)]):
+        choices = {"controller": "arm_controller", "joints": [], "integral": False}
+        init(Namespace(ros=ros, out=settings, amplitude=amplitude, **choices))
+        job = replace(load_job(RosArguments.parse("tuner", ros, settings)), simulated=True)
+        say("\n".join(_plan(job)))
+        _run_job(job, _creator(folder), start=True)
+
+
+def init(options: Namespace) -> None:
+    """Write settings from a live trajectory controller."""
+    if not 0 < options.amplitude <= math.pi:
+        raise BadInput(f"--amplitude must be above 0 and at most π rad, not {options.amplitude}")
+    if options.out.exists() or not options.out.parent.is_dir():
+        raise BadInput(f"{options.out} exists already, or its folder does not")
+    from wp_controller.rigs.trajectory_controller.inspection import draft_settings
+
+    arguments = RosArguments.parse("tuner", options.ros)
+    controller = arguments.full(options.controller)
+    if arguments.namespace == "/":  # a robot's topics are beside its controllers
+        arguments = replace(arguments, namespace=controller.rpartition("/")[0] or "/")
+    text = draft_settings(
+        arguments, controller, options.amplitude, options.joints, options.integral
+    )
+    with options.out.open("x", encoding="utf-8") as file:
+        file.write(text)
+    say(f"Wrote {options.out}")
+
+
+def check(options: Namespace) -> None:
+    """Show the settings and what a run would do, and look at the robot. Changes nothing."""
+    job = load_job(RosArguments.parse("tuner", options.ros, options.settings))
+    say(schema.dump(job.settings, job.arguments.name))
+    say("\n".join(f"# {line}" for text in _plan(job) for line in text.splitlines()))
+    if not options.offline:
+        refuse(rig_class(job.settings).inspect(job))
+        say("# The robot is ready.")
+
+
+def run(options: Namespace) -> None:
+    """Run the tuner. Nothing moves before --start or the ~/start service."""
+    arguments = RosArguments.parse("tuner", options.ros, options.settings)
+    if not arguments.files and not arguments.overrides:
+        raise BadInput("name a settings file")
+    _run_job(load_job(arguments), _creator(options.out), options.start)
+
+
+def resume(options: Namespace) -> None:
+    """Go on with a run."""
+    job = job_of_run(options.folder)
+    (last,) = deque(read_journal(options.folder), 1)
+    if last["event"] == "end":
+        say("This run has ended.")
+        conclude(options.folder, last["result"])
+        return
+    if not options.as_begun:
+        refuse_changes(job)
+    journal = Journal.reopen(options.folder)
+    _run_job(_redirected(job, options), lambda _: journal, options.start)
+
+
+def apply(options: Namespace) -> None:
+    """Put a run's tuned gains on the live controller."""
+    job, result = _live_job(options), read_result(options.folder)
+    if not result["improved"]:
+        say("This run found no improvement, so nothing was changed.")
+        return
+    rig_class(job.settings).apply(job, result["values"], options.force)
+    say("The tuned gains are live until the controller is loaded again. `export` keeps them.")
+
+
+def restore(options: Namespace) -> None:
+    """Put the gains from before a run back on the live controller."""
+    job = _live_job(options)
+    rig_class(job.settings).apply(job, None, options.force)
+    say("The original gains are back.")
+
+
+def export(options: Namespace) -> None:
+    """Show, or with --write make, the change to a controller's YAML file."""
+    say(exporting.export(options.result, options.into, options.write).rstrip())
+
+
+def report(options: Namespace) -> None:
+    """Write report.html again from the journal."""
+    from wp_controller.report import write_report
+
+    say(f"Report in {write_report(options.folder)}")
+
+
+def _creator(folder: Path | None) -> Callable[[Job], Journal]:
+    if folder:
+        run_folder(folder)  # refuse a taken one before waiting for a robot
+    return lambda job: Journal.create(run_folder(folder), job.header())
+
+
+def _run_job(job: Job, open_journal: Callable[[Job], Journal], start: bool) -> None:
+    with rig_class(job.settings).opened(job, start) as (rig, found):
+        run_tuning(found, open_journal(found), rig)
+
+
+def _plan(job: Job) -> list[str]:
+    trials = job.settings.trials
+    return [
+        f"It tunes {len(job.parameters)} parameters in at most {trials} trials.",
+        *job.settings.plan(),
+    ]
+
+
+def _live_job(options: Namespace) -> Job:
+    job = job_of_run(options.folder)
+    if not job.originals:
+        raise BadInput(
+            f"{options.folder} is a run of the rig `{job.settings.rig}`, not of a live controller"
+        )
+    return _redirected(job, options)
+
+
+def _redirected(job: Job, options: Namespace) -> Job:
+    """A run keeps its namespace and remappings, unless new ones are given."""
+    given, old = RosArguments.parse(job.arguments.name, options.ros), job.arguments
+    if given.files or given.overrides:
+        raise BadInput("a run keeps the settings that it began with")
+    namespace = old.namespace if given.namespace == "/" else given.namespace
+    arguments = replace(old, name=given.name, namespace=namespace, rest=given.rest + old.rest)
+    return replace(job, arguments=arguments)

@@ -1,0 +1,71 @@
+"""Makes a Job, from the command line or from a run's journal."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from wp_controller import schema
+from wp_controller.core.parameters import Parameter
+from wp_controller.errors import BadInput
+from wp_controller.rigs import AllSettings, own_settings
+from wp_controller.schema.arguments import RosArguments
+from wp_controller.spelling import listing
+from wp_controller.tuning.job import Job
+from wp_controller.tuning.journal import read_journal
+from wp_controller.tuning.loop import make_tuner, starting_at
+from wp_controller.tuning.result import read_result
+from wp_controller.tuning.settings import RunSettings
+
+
+def load_job(arguments: RosArguments) -> Job[Any]:
+    """The job of a new run, with its settings checked as a whole."""
+    settings = own_settings(arguments.load(AllSettings, _check)).resolved(arguments)
+    policy, parameters = settings.what_to_tune()
+    if not settings.start_from:
+        return Job(settings, arguments, parameters, policy)
+    values = read_result(Path(settings.start_from))["values"]
+    try:
+        if not values.keys() & {p.name for p in parameters}:
+            raise BadInput("that run tuned none of these parameters")
+        return Job(settings, arguments, starting_at(parameters, values), policy)
+    except BadInput as error:
+        raise BadInput(f"start_from: {error}") from None
+
+
+def job_of_run(folder: Path) -> Job[Any]:
+    """The job that the run in `folder` began with."""
+    header = next(read_journal(folder))
+    try:
+        settings = own_settings(schema.build(AllSettings, header["settings"]))
+        arguments = RosArguments(**header["arguments"])
+        parameters = [Parameter(**parameter) for parameter in header["parameters"]]
+    except (KeyError, TypeError, AttributeError) as error:
+        raise BadInput(f"the first line of {folder}'s journal is damaged: {error}") from None
+    policy, _ = settings.what_to_tune()
+    found = {key: header[key] for key in ("originals", "robot", "simulated") if key in header}
+    return Job(settings, arguments, parameters, policy, resumed=True, **found)
+
+
+def refuse_changes(job: Job[RunSettings]) -> None:
+    """Going on under the old settings would ignore, say, a limit that has been lowered."""
+    arguments = job.arguments
+    if not all(Path(path).exists() for path in arguments.files):
+        return
+    old = schema.flatten(job.settings)
+    new = schema.flatten(own_settings(arguments.load(AllSettings)).resolved(arguments))
+    if changed := sorted(key for key in old | new if old.get(key) != new.get(key)):
+        raise BadInput(
+            f"{listing(changed)} changed in {listing(arguments.files)} since this run "
+            "began. Add --as-begun to go on with its own settings, or start a new run"
+        )
+
+
+def _check(given: Any) -> None:
+    settings = own_settings(given)
+    settings.check()
+    policy, parameters = settings.what_to_tune()
+    if not parameters:
+        raise BadInput("parameters: is missing; list `names`, each with start, lower and upper")
+    if settings.explore:
+        make_tuner(settings, parameters, policy)

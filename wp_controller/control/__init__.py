@@ -1,1 +1,0 @@
-"""What happens within a trial: reference motions, limits and the runner."""

@@ -1,0 +1,1 @@
+"""The types that learners and rigs exchange."""

@@ -1,0 +1,35 @@
+"""What the joints did in one trial."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from wp_controller.core.arrays import Array
+
+
+@dataclass(frozen=True)
+class Recording:
+    """The signals of one trial. All but `time` have the shape (ticks, joints).
+
+    Attributes:
+        time: The time of each tick in s, shape (ticks,).
+        reference_position: What the controller was asked to follow, in rad.
+        reference_velocity: Its rate, in rad/s.
+        position: As measured, in rad.
+        velocity: As measured, in rad/s.
+        command: The controller's output: N m, rad/s or rad, by its command interface.
+        effort: As measured, in the driver's unit. None if the driver does not report it.
+    """
+
+    time: Array
+    reference_position: Array
+    reference_velocity: Array
+    position: Array
+    velocity: Array
+    command: Array
+    effort: Array | None = None
+
+    @property
+    def error(self) -> Array:
+        """The reference minus the position, in rad."""
+        return self.reference_position - self.position

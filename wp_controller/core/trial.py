@@ -1,0 +1,73 @@
+"""What passes between a learner and a rig: a Trial goes out and an Episode comes back."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+from wp_controller.core.arrays import Array
+from wp_controller.core.recording import Recording
+
+Terms = dict[str, dict[str, float]]  # group -> term -> cost
+WHOLE = ""  # the group of a cost that is about the whole plant
+
+
+@dataclass(frozen=True)
+class Exploration:
+    """Noise on the commands, drawn afresh at every step from `seed`."""
+
+    sigma: float  # in the units of the command
+    seed: int
+    continuing: bool = False  # the next trial takes over from this one, with no return between
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Values to try once."""
+
+    id: int
+    values: dict[str, float]
+    exploration: Exploration | None = None
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """One row per step of a trial that explored with its commands."""
+
+    states: Array
+    actions: Array  # as sampled, before any clipping
+    costs: Array  # what followed each action; they add up to the trial's cost
+
+
+@dataclass(frozen=True)
+class Episode:
+    """How a trial went. Only a completed one has terms; an invalid one teaches nothing."""
+
+    ending: Literal["completed", "tripped", "invalid"]
+    terms: Terms = field(default_factory=dict)
+    strain: dict[str, float] = field(default_factory=dict)  # group -> peak share of a limit
+    blamed: str | None = None  # the group that passed a limit
+    reason: str = ""
+    rollout: Rollout | None = None
+    recording: Recording | None = None
+    errors: dict[str, list[float]] = field(default_factory=dict)  # joint -> thinned trace, rad
+
+    @property
+    def cost(self) -> float:
+        """The sum of all terms: +inf after a trip, and NaN if the trial was invalid."""
+        if self.ending == "completed":
+            return sum(sum(group.values()) for group in self.terms.values())
+        return math.inf if self.ending == "tripped" else math.nan
+
+
+def scored(terms: Terms, strain: dict[str, float] | None = None) -> Episode:
+    """The episode that reported costs stand for: +inf is a trip; NaN and -inf are invalid."""
+    costs = [(group, cost) for group, named in terms.items() for cost in named.values()]
+    if infinite := {group for group, cost in costs if cost == math.inf}:
+        blamed = infinite.pop() if len(infinite) == 1 else WHOLE
+        reason = "the plant reported a trip"
+        return Episode("tripped", strain=strain or {}, blamed=blamed or None, reason=reason)
+    if not math.isfinite(sum(cost for _, cost in costs)):
+        return Episode("invalid", reason="the cost is not a finite number")
+    return Episode("completed", terms, strain or {})

@@ -1,1 +1,0 @@
-"""The tune loop and what it keeps on disk. It knows a plant only as a Rig."""

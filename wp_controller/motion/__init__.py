@@ -1,0 +1,1 @@
+"""What happens within a trial on joints: reference paths, limits and costs."""

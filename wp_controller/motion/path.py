@@ -1,0 +1,94 @@
+"""Reference motions: piecewise quintics, which is also what the trajectory controller runs."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from wp_controller.core.arrays import Array
+from wp_controller.motion.settings import MotionSettings
+
+PEAK = 1.875  # a minimum-jerk move's peak speed over its mean speed
+
+_POWERS = np.arange(6)
+_DERIVATIVE = np.diag(_POWERS[1:], 1).astype(float)
+_ORDERS = np.array([np.linalg.matrix_power(_DERIVATIVE, k) for k in range(3)])
+# Position, velocity and acceleration at both ends of a unit span -> polynomial coefficients.
+_HERMITE = np.linalg.inv(np.vstack([_ORDERS[:, 0], _ORDERS.sum(axis=1)]))
+
+
+class Extent(NamedTuple):
+    """How far and how fast a motion goes. Each has the shape (joints,)."""
+
+    lowest: Array  # rad
+    highest: Array  # rad
+    speed: Array  # rad/s
+
+
+class Motion:
+    """Passes through `knots[k]` = (position, velocity, acceleration) at `times[k]`, from 0 s."""
+
+    def __init__(self, times: Array, knots: Array) -> None:
+        self.times, self.knots, self.duration = times, knots, float(times[-1])
+        self._starts, self._spans = times[:-1].tolist(), np.diff(times)
+        scale = self._spans[:, None, None] ** np.arange(3)[:, None]
+        position = _HERMITE @ np.concatenate([knots[:-1] * scale, knots[1:] * scale], axis=1)
+        derivatives = np.einsum("opq,sqj->sojp", _ORDERS, position)
+        self._polynomials = derivatives / scale[..., None]
+
+    @classmethod
+    def stops(cls, times: Sequence[float], positions: Sequence[Array] | Array) -> Motion:
+        """Minimum-jerk moves between positions at rest."""
+        knots = np.zeros((len(times), 3, len(positions[0])))
+        knots[:, 0] = positions
+        return cls(np.array(times, float), knots)
+
+    @property
+    def start(self) -> Array:
+        """The first position, in rad."""
+        return self.knots[0, 0]
+
+    def extent(self) -> Extent:
+        """From the knots, and from halfway between each two."""
+        states = self.along(np.r_[self.times, (self.times[1:] + self.times[:-1]) / 2])
+        position, velocity = states[:, 0], states[:, 1]
+        speed = np.abs(velocity).max(axis=0) * np.ptp(self.knots[:, 0], axis=0).astype(bool)
+        return Extent(position.min(axis=0), position.max(axis=0), speed)
+
+    def shifted(self, offset: Array) -> Motion:
+        return Motion(self.times, self.knots + np.outer([1, 0, 0], offset))
+
+    def at(self, time: float) -> Array:
+        """Position, velocity and acceleration, as three rows. Beyond its ends it stays there."""
+        time = min(max(time, 0.0), self.duration)
+        k = bisect_right(self._starts, time) - 1
+        return self._polynomials[k] @ ((time - self._starts[k]) / self._spans[k]) ** _POWERS
+
+    def along(self, times: Array) -> Array:
+        """`at` for many times."""
+        times = np.clip(times, 0.0, self.duration)
+        k = np.searchsorted(self._starts, times, "right") - 1
+        powers = ((times - self.times[k]) / self._spans[k])[:, None] ** _POWERS
+        return np.einsum("tojp,tp->toj", self._polynomials[k], powers)
+
+
+def waypoints(motion: MotionSettings, joints: Sequence[str]) -> Array:
+    """One row per waypoint. A joint that has only one stays there."""
+    return np.column_stack(np.broadcast_arrays(*(motion.waypoints[joint] for joint in joints)))
+
+
+def tour(motion: MotionSettings, joints: Sequence[str], closed: bool = False) -> Motion:
+    """The motion of a trial: move and rest, for each waypoint. A `closed` one ends at the first."""
+    poses = list(waypoints(motion, joints))
+    if len(poses) == 1 or (closed and np.any(poses[-1] != poses[0])):
+        poses.append(poses[0])
+    times, positions = [0.0], poses[:1]
+    for pose in poses[1:]:
+        for span in (motion.move_time, motion.rest_time):
+            if span > 0:
+                times.append(times[-1] + span)
+                positions.append(pose)
+    return Motion.stops(times, positions)

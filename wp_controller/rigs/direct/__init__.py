@@ -1,0 +1,1 @@
+"""The `direct` rig: the tuner itself runs the controller, between two topics."""

@@ -1,0 +1,170 @@
+"""The `direct` rig: the Runner between `joint_states` and `commands`."""
+
+from __future__ import annotations
+
+import array
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
+
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+
+from wp_controller.core.trial import Episode, Trial
+from wp_controller.errors import Stopped
+from wp_controller.motion.cost import score
+from wp_controller.motion.running_cost import RunningCost
+from wp_controller.motion.sample import Sample
+from wp_controller.rigs.direct.runner import Runner
+from wp_controller.rigs.direct.settings import DirectSettings
+from wp_controller.ros.joint_states import JointStates, listen
+from wp_controller.ros.process import Process, helper_process
+from wp_controller.ros.receiver import Receiver
+from wp_controller.ros.rig import RosRig, lacking
+from wp_controller.ros.running_cost import follow_running_cost
+from wp_controller.ros.stop_action import CallService, Publish, StopAction
+from wp_controller.ros.tuner_node import TunerNode
+from wp_controller.ros.watchdog import Watchdog
+from wp_controller.spelling import listing
+from wp_controller.tuning.job import Job
+
+LOCKSTEP_PATIENCE = 3.0  # s: a plant in lock-step does not move while it is late
+
+
+class DirectRig(RosRig):
+    """Answers each joint state with a command, in the receiver's thread."""
+
+    def __init__(self, node: TunerNode, job: Job[DirectSettings]) -> None:
+        assert job.policy
+        super().__init__(node, job)
+        self._settings = settings = job.settings
+        self._runner = Runner(settings, job.policy)
+        stale_after = settings.limits.stale_after
+        if settings.lockstep:
+            stale_after = max(stale_after, LOCKSTEP_PATIENCE)
+        self._states = JointStates(settings.joints, stale_after)
+        self._publisher = node.ros.create_publisher(Float64MultiArray, "commands", 10)
+        self._message = Float64MultiArray()
+        self._receiver = Receiver(node.process)
+        self._receiver.subscribe(JointState, "joint_states", self._take, 4, settings.lockstep)
+        self._costs: RunningCost | None = follow_running_cost(
+            self._receiver, job, settings.lockstep
+        )
+        self._lock = threading.Lock()  # guards the runner, and the two below
+        self._driving = False
+        self._unanswered: Sample | None = None
+
+    @classmethod
+    def inspect(cls, job: Job[DirectSettings]) -> list[str]:
+        settings = job.settings
+        with helper_process(job.arguments) as process:
+            node = process.node
+            commands, costs = map(node.resolve_topic_name, ("commands", "running_cost"))
+            needs = {f"nothing subscribes to {commands}": lambda: node.count_subscribers(commands)}
+            if settings.cost.source == "running_cost":
+                needs[f"nothing publishes {costs}"] = lambda: node.count_publishers(costs)
+            if settings.stop.service:
+                service = node.resolve_service_name(settings.stop.service)
+                needs[f"there is no service {service}"] = lambda: (
+                    service in dict(node.get_service_names_and_types())
+                )
+            problems = lacking(process, needs)
+            states, samples, fault = listen(process, list(settings.joints))
+            if fault or not samples:
+                topic = node.resolve_topic_name("joint_states")
+                problems.append(fault or f"{topic} lacks {listing(states.missing)}.")
+            return problems
+
+    @contextmanager
+    def engaged(self, folder: Path) -> Iterator[None]:
+        node, make = self._node, self._stop_action()
+        stop = make(node.process)
+        watchdog = self._watchdog = Watchdog(make, self._settings.stop.patience, folder)
+        node.checks += [watchdog.check, self._receiver.check]
+        with closing(watchdog), self._receiver.running():
+            self._connect(stop)
+            node.wait_for_start()
+            node.wait(
+                lambda: self._settings.lockstep or self._states.age < 0.1, "stamps that advance"
+            )
+            self._states.strict = True
+            node.checks.append(self._check_states)
+            with watchdog.guarding(stop, node.check):
+                try:
+                    yield
+                finally:
+                    self._driving = False
+                    if self._lock.acquire(timeout=0.1):  # the last command goes first, if it can
+                        self._lock.release()
+
+    def run(self, trial: Trial) -> Episode:
+        if not self._node.started:
+            self._drive(None)
+        self._node.wait_for_start()
+        self._drive(trial)
+        recording, costs = self._runner.recording, self._costs
+        assert recording
+        if costs:
+            end = recording.times[-1] - 1e-7
+            self._node.wait(lambda: costs.latest >= end, timeout=self._settings.limits.stale_after)
+        return score(recording, self._settings.joints, self._settings.cost, costs)
+
+    def finish(self, values: dict[str, float]) -> None:
+        self._drive(None)
+
+    def _stop_action(self) -> Callable[[Process], StopAction]:
+        settings, node = self._settings, self._node.ros
+        if settings.stop.action == "service":
+            return partial(CallService, service=node.resolve_service_name(settings.stop.service))
+        zeros, copies = [0.0] * len(settings.joints), 1 if settings.lockstep else 5
+        return partial(Publish, topic=self._publisher.topic_name, data=zeros, copies=copies)
+
+    def _connect(self, stop: StopAction) -> None:
+        wait, name = self._node.wait, self._node.ros.resolve_topic_name
+        joints = ", ".join(self._settings.joints)
+        wait(lambda: self._states.sample, f"{name('joint_states')} with {joints}")
+        wait(self._publisher.get_subscription_count, f"a subscriber to {name('commands')}")
+        if costs := self._costs:
+            wait(lambda: costs.heard, f"a cost on {name('running_cost')}")
+        wait(stop.connected, f"the stop service {self._settings.stop.service}")
+        wait(lambda: self._watchdog.ready, "the watchdog to reach the plant")
+
+    def _drive(self, trial: Trial | None) -> None:
+        with self._lock:
+            self._runner.begin(trial)
+            self._driving = True
+            self._answer()
+        self._node.wait(lambda: self._runner.idle)
+
+    def _take(self, message: JointState) -> None:
+        with self._lock:
+            try:
+                if sample := self._states.take(message):
+                    self._unanswered = sample
+                    self._answer()
+            except Exception:
+                self._driving = False
+                raise
+
+    def _answer(self) -> None:
+        runner, lockstep = self._runner, self._settings.lockstep
+        if not (self._driving and self._unanswered) or (lockstep and runner.idle):
+            return
+        self._watchdog.check()
+        self._receiver.check()
+        sample, self._unanswered, was_idle = self._unanswered, None, runner.idle
+        self._message.data = array.array("d", runner.step(sample).tobytes())
+        if self._driving:
+            self._publisher.publish(self._message)
+        if lockstep:
+            self._states.expect()
+        if runner.idle and not was_idle:
+            self._node.process.wake()
+
+    def _check_states(self) -> None:
+        if not (self._settings.lockstep and self._unanswered):
+            self._states.check()
+        if not self._publisher.get_subscription_count():
+            raise Stopped(f"nothing subscribes to {self._publisher.topic_name} any more")

@@ -1,0 +1,1 @@
+"""The `external` rig: the plant runs each trial itself, and reports its cost."""

@@ -1,0 +1,108 @@
+"""The `external` rig: values go out on `trial`, the plant runs them, and `cost` comes back."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from std_msgs.msg import Float64MultiArray
+
+from wp_controller.core.trial import WHOLE, Episode, Trial, scored
+from wp_controller.errors import Stopped
+from wp_controller.rigs.external.settings import ExternalSettings
+from wp_controller.ros.process import helper_process
+from wp_controller.ros.rig import RosRig, lacking
+from wp_controller.ros.stop_action import Publish
+from wp_controller.ros.tuner_node import TunerNode
+from wp_controller.ros.watchdog import Watchdog
+from wp_controller.tuning.job import Job
+
+FIRST_TIMEOUT = 600.0  # s
+SILENT_IN_A_ROW = 3
+
+
+class ExternalRig(RosRig):
+    """Publishes each trial's values with an id, and waits for the cost with that id."""
+
+    def __init__(self, node: TunerNode, job: Job[ExternalSettings]) -> None:
+        super().__init__(node, job)
+        self._settings = job.settings
+        self._names = [p.name for p in job.parameters]
+        self._groups = list(dict.fromkeys(p.group or WHOLE for p in job.parameters))
+        self._topic = node.ros.resolve_topic_name("trial")
+        self._make = partial(Publish, topic=self._topic, data=[0, *job.old.values()], copies=1)
+        self._keep = self._make(node.process)
+        self._costs = node.ros.create_subscription(Float64MultiArray, "cost", self._take, 100)
+        self._open: int | None = None
+        self._episode: Episode | None = None
+        self._longest, self._silent = 0.0, 0
+
+    @classmethod
+    def inspect(cls, job: Job[Any]) -> list[str]:
+        with helper_process(job.arguments) as process:
+            node = process.node
+            trial, cost = map(node.resolve_topic_name, ("trial", "cost"))
+            needs = {
+                f"nothing subscribes to {trial}": lambda: node.count_subscribers(trial),
+                f"nothing publishes {cost}": lambda: node.count_publishers(cost),
+            }
+            return lacking(process, needs)
+
+    @contextmanager
+    def engaged(self, folder: Path) -> Iterator[None]:
+        node, costs = self._node, self._costs.topic_name
+        with closing(Watchdog(self._make, self._settings.stop.patience, folder)) as watchdog:
+            self._watchdog = watchdog
+            node.checks.append(watchdog.check)
+            node.wait(self._keep.connected, f"a plant that subscribes to {self._topic}")
+            node.wait(lambda: node.ros.count_publishers(costs), f"a publisher of {costs}")
+            node.wait(lambda: watchdog.ready, "the watchdog to reach the plant")
+            node.wait_for_start()
+            node.checks.append(self._check_plant)
+            with watchdog.guarding(self._keep, node.check):
+                yield
+
+    def run(self, trial: Trial) -> Episode:
+        self._node.wait_for_start()
+        adaptive = 3 + 10 * self._longest if self._longest else FIRST_TIMEOUT
+        timeout = self._settings.trial_timeout or adaptive
+        self._open, self._episode, began = trial.id, None, time.monotonic()
+        data = [float(trial.id), *(trial.values[name] for name in self._names)]
+        self._keep.publisher.publish(Float64MultiArray(data=data))
+        slow = time.monotonic() + 2 * self._longest
+        self._node.wait(lambda: self._episode or time.monotonic() > slow, timeout=timeout)
+        left = began + timeout - time.monotonic()
+        self._node.wait(lambda: self._episode, f"the cost of trial {trial.id}", left)
+        self._open = None
+        if self._episode:
+            self._longest, self._silent = max(self._longest, time.monotonic() - began), 0
+            return self._episode
+        self._silent += 1
+        return Episode("invalid", reason=f"no cost came within {timeout:.3g} s (trial_timeout)")
+
+    def finish(self, values: dict[str, float]) -> None:
+        self._keep.situation = [0, *(values[name] for name in self._names)]
+        self._watchdog.tell(self._keep.situation)
+
+    def _check_plant(self) -> None:
+        if self._silent >= SILENT_IN_A_ROW:
+            raise Stopped(f"no cost came for {self._silent} trials in a row")
+        if not self._keep.connected():
+            raise Stopped(f"the plant no longer subscribes to {self._topic}")
+
+    def _take(self, message: Float64MultiArray) -> None:
+        data: Sequence[float] = message.data
+        groups = [WHOLE] if len(data) == 2 else self._groups
+        if len(data) != 1 + len(groups):
+            problem = f"{len(data)} numbers: send an id, then one cost or one per group"
+        elif data[0] != self._open or self._episode:
+            problem = f"id {data[0]:g}, which is not the trial in progress"
+        else:
+            self._episode = scored({g: {"cost": c} for g, c in zip(groups, data[1:], strict=True)})
+            return
+        logger = self._node.ros.get_logger()
+        logger.warning(f"Ignored a cost with {problem}", throttle_duration_sec=1.0)

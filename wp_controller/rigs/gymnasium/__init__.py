@@ -1,0 +1,1 @@
+"""The `gymnasium` rig: an environment in this process is the plant."""

@@ -1,0 +1,69 @@
+"""What makes a plant safe. The tuner and its watchdog each hold a copy, and run the same code."""
+
+from __future__ import annotations
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from rclpy.duration import Duration
+from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import Trigger
+
+from wp_controller.ros.process import Process
+
+
+class StopAction(ABC):
+    situation: Any = None  # what it needs to know of the run; the tuner keeps it up to date
+
+    @abstractmethod
+    def connected(self) -> bool:
+        """Whether it could reach the plant now."""
+
+    @abstractmethod
+    def carry_out(self, patience: float) -> bool:
+        """Try for `patience` seconds. True once the plant has confirmed."""
+
+
+class Publish(StopAction):
+    """Publishes one array. `copies` help it past a lossy link to a best-effort subscriber."""
+
+    def __init__(self, process: Process, topic: str, data: Sequence[float], copies: int) -> None:
+        self._process, self._copies = process, copies
+        # With a full history Fast DDS asks for an acknowledgement at once, and not after 3 s.
+        self.publisher = process.node.create_publisher(Float64MultiArray, topic, 1)
+        self.situation = data
+
+    def connected(self) -> bool:
+        return self.publisher.get_subscription_count() > 0
+
+    def carry_out(self, patience: float) -> bool:
+        deadline = time.monotonic() + patience
+        while self._process.spin_until(self.connected, deadline - time.monotonic()):
+            for _ in range(self._copies):
+                self.publisher.publish(Float64MultiArray(data=[*map(float, self.situation)]))
+            while self.connected():
+                if self.publisher.wait_for_all_acked(Duration(seconds=0.25)):
+                    return True
+                if time.monotonic() > deadline:
+                    return False
+        return False
+
+
+class CallService(StopAction):
+    """Calls a Trigger service until it reports success."""
+
+    def __init__(self, process: Process, service: str) -> None:
+        self._process, self._client = process, process.node.create_client(Trigger, service)
+
+    def connected(self) -> bool:
+        return bool(self._client.service_is_ready())
+
+    def carry_out(self, patience: float) -> bool:
+        deadline = time.monotonic() + patience
+        while True:
+            reply = self._process.call(self._client, Trigger.Request(), deadline - time.monotonic())
+            if reply is None or reply.success or time.monotonic() > deadline:
+                return bool(reply and reply.success)
+            time.sleep(0.25)

@@ -1,1 +1,0 @@
-"""A run as a user sees it: its settings checked as a whole, its progress and its files."""

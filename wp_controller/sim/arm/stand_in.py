@@ -1,0 +1,156 @@
+"""A simulated arm under a trajectory controller, seen through a driver with a real one's quirks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wp_controller.errors import BadInput
+from wp_controller.files import urdf
+from wp_controller.schema import setting
+from wp_controller.sim.arm.model import arm_joints
+from wp_controller.sim.arm.parameters import PIDS, default_parameters, overridden
+from wp_controller.sim.arm.plant import Arm
+from wp_controller.sim.arm.trajectory_controller import TrajectoryController
+
+UR5 = Path(__file__).with_name("robots") / "ur5.urdf"
+FIELDS = ("position", "velocity", "effort")
+SOFT_BANDWIDTH = 10.0  # rad/s, of the default gains
+SAG = 0.05  # rad, the most that the default gains give way to gravity
+SETTLING = 4.0  # s simulated before the start
+
+
+@dataclass(frozen=True)
+class SimSettings:
+    urdf: str = setting("", "The robot's URDF file. Empty for the UR5")
+    distribution: str = setting("jazzy", "Whose controller to imitate", choices=tuple(PIDS))
+    gravity_compensation: float = setting(0.9, "Share of the weight carried", low=0, high=1)
+    pose: tuple[float, ...] = setting((), "Where to start. Empty for a bent pose", "rad")
+    speed: float = setting(1.0, "Simulated seconds per second", low=0.01, high=100)
+    seed: int = setting(0, "Seed of the noise", low=0)
+    delay: int = setting(1, "Control cycles until a command arrives", low=0, high=100)
+    noise: float = setting(1.0, "Multiplies the sensors' noise", low=0, high=100)
+    clock_offset: float = setting(0.0, "Added to the arm's clock", "s", low=-1e9, high=1e8)
+    rate: float = setting(250.0, "Joint states per simulated second", "Hz", low=1, high=2000)
+    fields: tuple[str, ...] = setting(FIELDS, "What joint states hold", choices=FIELDS)
+    echo: bool = setting(False, "Report the reference as the state")
+    ignore_gains: bool = setting(False, "Accept new gains, but keep using the first ones")
+    wrap: bool = setting(False, "Measure continuous joints within ±π")
+    shuffle: bool = setting(False, "Report the joints in a new order every time")
+
+
+class StandIn:
+    """Starts settled, holding `arm.home`. `overrides` are the controller's parameters."""
+
+    def __init__(
+        self,
+        settings: SimSettings,
+        overrides: Mapping[str, Any] = {},
+        log: Callable[[str], object] = print,
+    ) -> None:
+        self.settings, self.urdf_text = settings, _read(Path(settings.urdf or UR5))
+        limits = urdf.joint_limits(self.urdf_text)
+        joints = overrides.get("joints") or arm_joints(self.urdf_text)
+        if not isinstance(joints, list):
+            raise BadInput(f"joints: must be a list of names, not {joints!r}")
+        defaults = default_parameters(settings.distribution, joints)
+        defaults["update_rate"] = max(defaults["update_rate"], round(settings.rate))
+        chosen = overridden(defaults, overrides)
+        if not max(100, round(settings.rate)) <= chosen["update_rate"] <= 2000:
+            raise BadInput("update_rate: must be 100 to 2000, and at least sim.rate")
+
+        self.period = 1 / chosen["update_rate"]  # s
+        interface = chosen["command_interfaces"][0]
+        self.arm = Arm(
+            self.urdf_text, joints, interface, self.period, settings.gravity_compensation,
+            settings.delay, settings.noise, settings.seed, settings.pose,
+        )  # fmt: skip
+        continuous = [joint for joint in joints if limits[joint].continuous]
+        for name, gains in _soft_gains(self.arm, interface).items():
+            chosen |= {f"gains.{j}.{name}": float(g) for j, g in zip(joints, gains, strict=True)}
+        if settings.distribution == "humble":
+            chosen |= {f"gains.{joint}.angle_wraparound": True for joint in continuous}
+        self.parameters = chosen | dict(overrides)
+        self.controller = TrajectoryController(
+            settings.distribution, self.parameters, continuous, log
+        )
+
+        welded = {name: joint for name, joint in limits.items() if name not in joints}
+        self._names = [*joints, *welded]
+        self._welded = np.zeros((3, len(welded)))
+        self._welded[0] = [np.clip(0, joint.lower, joint.upper) for joint in welded.values()]
+        self._wraps = settings.wrap & np.isin(joints, continuous)
+        self._rng = np.random.default_rng(settings.seed)
+        self._cycles = 0
+        self._settle()
+
+    @property
+    def time(self) -> float:
+        """Simulated seconds since the start."""
+        return self._cycles * self.period
+
+    def set_parameters(self, changes: Mapping[str, Any]) -> None:
+        self.parameters = self.parameters | dict(changes)
+        if not self.settings.ignore_gains:
+            self.controller.set_parameters(self.parameters)
+
+    def restart(self) -> None:
+        """Deactivate and activate the controller."""
+        self.controller.activate(self._measured[0])
+
+    def step(self) -> None:
+        """One control cycle. `time` and `joint_state` then tell of its measurement."""
+        self._cycles += 1
+        self._measured = measured = self.arm.measure()
+        if self.settings.wrap:
+            measured[0] -= self._wraps * np.rint(measured[0] / (2 * np.pi)) * 2 * np.pi
+        self.arm.step(self.controller.update(self.time, measured[0], measured[1]))
+
+    def joint_state(self) -> dict[str, list[Any]]:
+        """The fields of a JointState message, as the driver reports them."""
+        names, rows = self._names, np.hstack([self._measured, self._welded])
+        if self.settings.echo:
+            rows[:2, : len(self.controller.joints)] = self.controller.reference[:2]
+        if self.settings.shuffle:
+            order = self._rng.permutation(len(names))
+            names, rows = [names[j] for j in order], rows[:, order]
+        state = dict(zip(FIELDS, rows.tolist(), strict=True))
+        return {"name": names, **{field: state[field] for field in self.settings.fields}}
+
+    def _settle(self) -> None:
+        """Without friction, which would catch the arm short of its equilibrium."""
+        self.controller.activate(self.arm.home)
+        self.arm.set_friction(0.0)
+        self._cycles = -round(SETTLING / self.period)
+        while self._cycles < 0:
+            self.step()
+        self.arm.set_friction(1.0)
+
+
+def _read(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            return file.read(urdf.MAX_SIZE + 1)
+    except (OSError, UnicodeDecodeError) as error:
+        raise BadInput(f"cannot read the URDF {path}: {error}") from None
+
+
+def _soft_gains(arm: Arm, interface: str) -> dict[str, np.ndarray]:
+    """What a careful person would guess, to three digits."""
+    inertia = np.diag(arm.inertia)
+    bandwidth = min(SOFT_BANDWIDTH, 0.4 / arm.latency)
+    if interface == "effort":
+        p = np.maximum(bandwidth**2 * inertia, arm.load / SAG)
+        d = 1.4 * np.sqrt(p * inertia)
+        fastest = np.linalg.eigvals(np.linalg.solve(arm.inertia, np.diag(d))).real.max()  # 1/s
+        d *= min(1.0, 0.9 / (fastest * arm.latency))
+    else:
+        p, d = np.full_like(inertia, bandwidth), np.full_like(inertia, 0.02)
+    return {
+        name: np.array([float(f"{gain:.3g}") for gain in gains])
+        for name, gains in (("p", p), ("d", d))
+    }

@@ -1,0 +1,87 @@
+"""The one loop: prove, learn, validate. Simulation and hardware differ only in the rig."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+
+from wp_controller.core.parameters import Parameter, Space
+from wp_controller.policies import Policy
+from wp_controller.tuning.journal import Record
+from wp_controller.tuning.margin import TRIES, keep_margin, with_headroom
+from wp_controller.tuning.proof import prove
+from wp_controller.tuning.result import FORMAT
+from wp_controller.tuning.session import Session
+from wp_controller.tuning.settings import RunSettings
+from wp_controller.tuning.tuner import Tuner
+from wp_controller.tuning.validation import Verdict, pairs, validate
+
+
+def tune(
+    session: Session,
+    parameters: Sequence[Parameter],
+    policy: Policy | None = None,
+    old: dict[str, float] | None = None,
+) -> Record:
+    """Run, or go on with, a whole run and return its result.
+
+    The result has to beat `old`, by default the starting values.
+    """
+    settings, start = session.settings, {p.name: p.start for p in parameters}
+    old = old or start
+    gains, margin = session.rig.gains, session.rig.margin
+    if not settings.explore:
+        while session.left:
+            session.measure("play", start)
+        return result_of(session, Verdict(False, None, None, "`explore` is off"), old, start)
+    if session.rig.needs_proof:
+        prove(session, Space(parameters), bool(gains))
+    if not session.counts.keys() & {"margin", "before", "after"}:
+        kept = 2 * pairs(settings.trials) + (TRIES - 1) * bool(gains)
+        _learn(session, with_headroom(parameters, gains, margin), policy, kept)
+    learned = session.best or start
+    candidate = keep_margin(session, parameters, gains, learned) if gains else learned
+    if candidate is None:
+        reason = f"the learned gains did not keep a margin of {margin:g}"
+        return result_of(session, Verdict(False, None, None, reason), old, learned)
+    return result_of(session, validate(session, old, candidate), old, candidate)
+
+
+def make_tuner(
+    settings: RunSettings, parameters: Sequence[Parameter], policy: Policy | None
+) -> Tuner:
+    return Tuner(parameters, settings.method, settings.seed, policy, **asdict(settings.learning))
+
+
+def starting_at(parameters: Sequence[Parameter], values: dict[str, float]) -> list[Parameter]:
+    """The same parameters, starting from `values` where it has them."""
+    return [replace(p, start=values.get(p.name, p.start)) for p in parameters]
+
+
+def _learn(
+    session: Session, parameters: Sequence[Parameter], policy: Policy | None, kept: int
+) -> None:
+    settings = session.settings
+    tuner = make_tuner(settings, parameters, policy)
+    if session.best:
+        snapshot = session.journal.snapshot(session.counts["learn"])
+        if not (snapshot and tuner.restore(snapshot)):
+            tuner = make_tuner(settings, starting_at(parameters, session.best), policy)
+    while session.left > kept and not (settings.stop_early and tuner.finished()):
+        session.learn(tuner)
+
+
+def result_of(
+    session: Session, verdict: Verdict, start: dict[str, float], learned: dict[str, float]
+) -> Record:
+    return {
+        "format": FORMAT,
+        "trials": session.counts.total(),
+        "trials_by_phase": dict(session.counts),
+        "tripped": session.tripped,
+        **asdict(verdict),
+        "values": learned if verdict.improved else start,
+        "start": start,
+        "learned": learned,
+        **session.rig.identity,
+    }

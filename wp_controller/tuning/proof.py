@@ -1,0 +1,59 @@
+"""Shows that the parameters change the motion. A controller may accept gains and ignore them."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from wp_controller.core.parameters import Space
+from wp_controller.errors import Stopped
+from wp_controller.tuning.journal import Record
+from wp_controller.tuning.session import Session
+
+PROBE = 0.35  # in the Space's units: gains fall by 30%, which is the stable direction
+ROUNDS = 3
+# The least change in a joint's tracking error. Feedback gains should change it by about 40%.
+LEAST, LEAST_FOR_GAINS = 0.05, 0.2
+
+
+def prove(session: Session, space: Space, gains: bool) -> None:
+    """Run the starting values twice for the noise, then lower ones; repeat while in doubt."""
+    scale = 1.0
+    for rounds in range(1, ROUNDS + 1):
+        usual = _gather(session, "noise", space.values(space.start), rounds + 1)
+        if tripped := [r["reason"] for r in usual if r["ending"] == "tripped"]:
+            raise Stopped(f"the starting values trip a limit on this motion: {tripped[0]}")
+        probed = _gather(session, "proof", _probe(space, scale * PROBE), rounds)
+        alike = [r for r in probed if r["values"] == probed[-1]["values"]]
+        if probed[-1]["ending"] == "tripped":
+            scale /= 2
+        elif differ(
+            usual, [r for r in alike if r["errors"]], scale * (LEAST_FOR_GAINS if gains else LEAST)
+        ):
+            return
+    raise Stopped(
+        "changing the parameters does not change the motion beyond its noise. Either the "
+        "controller ignores them (it may read them only once, or command positions), or the "
+        "joint states echo the commands"
+    )
+
+
+def differ(usual: list[Record], probed: list[Record], least: float) -> bool:
+    """Whether some joint's error trace moves by the share `least`, and by 3 standard errors."""
+    a, b = (np.array([[*r["errors"].values()] for r in records]) for records in (usual, probed))
+    change = np.mean((b.mean(axis=0) - a.mean(axis=0)) ** 2, axis=1)
+    noise = a.var(axis=0, ddof=1).mean(axis=1) * (1 / len(a) + 1 / len(b))
+    return bool(np.any(change > np.maximum(9 * noise, least**2 * np.mean(a**2, axis=(0, 2)))))
+
+
+def _probe(space: Space, size: float) -> dict[str, float]:
+    """Everything goes down; or up, if nothing has room to."""
+    lowered = np.maximum(space.start - size, space.lower)
+    return space.values(lowered if np.any(space.start - lowered > size / 2) else space.start + size)
+
+
+def _gather(session: Session, phase: str, values: dict[str, float], wanted: int) -> list[Record]:
+    while len(valid := [r for r in session.measured[phase] if r["ending"] != "invalid"]) < wanted:
+        if not session.left:
+            raise Stopped("`trials` is too few to prove that the parameters change the motion")
+        session.measure(phase, values)
+    return valid[:wanted]

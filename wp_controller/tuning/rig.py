@@ -1,0 +1,54 @@
+"""What runs a trial."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from wp_controller.core.trial import Episode, Trial
+from wp_controller.tuning.job import Job
+from wp_controller.tuning.journal import Record
+
+
+class Rig(ABC):
+    """A plant, as the tuning loop sees it. Only `run` has to be written."""
+
+    gains: Collection[str] = ()  # the parameters that have to keep a margin from instability
+    margin = 1.0  # the factor by which they can be raised
+    needs_proof = False  # the plant may accept parameters and ignore them
+    identity: Mapping[str, Any] = {}  # what result.json says of the plant
+
+    @classmethod
+    def inspect(cls, job: Job[Any]) -> list[str]:
+        """What stands in the way of a run, each with its remedy. It changes nothing."""
+        return []
+
+    @classmethod
+    def opened(cls, job: Job[Any], start: bool) -> AbstractContextManager[tuple[Rig, Job[Any]]]:
+        """The rig, and the job with what was found on the plant. It changes nothing.
+
+        Unless `start` is true, the plant does not move before the user asks.
+        """
+        raise NotImplementedError
+
+    @classmethod
+    def apply(cls, job: Job[Any], values: dict[str, float] | None, force: bool) -> None:
+        """Give the live plant a run's `values`, or with None the job's `originals`."""
+        raise NotImplementedError
+
+    def engaged(self, folder: Path) -> AbstractContextManager[None]:
+        """Take the plant over, for the run in `folder`. On every way out, leave it safe."""
+        return nullcontext()
+
+    @abstractmethod
+    def run(self, trial: Trial) -> Episode:
+        """Run one trial to its end, and leave the plant ready for the next. May raise Stopped."""
+
+    def publish(self, record: Record, tally: Record) -> None:  # noqa: B027
+        """A trial has been journalled as `record`. `tally` counts the trials and the trips."""
+
+    def finish(self, values: dict[str, float]) -> None:  # noqa: B027
+        """The run has ended normally, and `values` are its result."""

@@ -1,0 +1,66 @@
+"""The settings of every run. Each rig adds its own, in a subclass."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from wp_controller.core.parameters import Parameter
+from wp_controller.learners import METHODS, LearningSettings
+from wp_controller.motion.settings import LimitSettings
+from wp_controller.policies import Policy
+from wp_controller.schema import setting
+from wp_controller.schema.arguments import RosArguments
+
+S = TypeVar("S", bound="RunSettings")
+LOST_LINK = (
+    "Nothing can cross a lost link: a plant on another computer needs a command timeout of its own."
+)
+
+
+@dataclass(frozen=True)
+class StopSettings:
+    """The `stop` section: how the plant is left."""
+
+    action: str | None = setting(
+        None, "What `direct` does when it lets go of the plant", choices=("zero", "service")
+    )
+    service: str = setting("", "The `std_srvs/Trigger` service for the action `service`")
+    patience: float = setting(
+        120.0, "How long the watchdog keeps trying to reach a lost plant", "s", low=0, high=86400
+    )
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    """What every rig is told. Its methods need no ROS and no robot."""
+
+    rig: str | None = setting(None, "What runs a trial")
+    method: str = setting("weight_perturbation", "How to learn", choices=tuple(METHODS))
+    trials: int = setting(60, "Most trials to run, validation included", low=3, high=10_000_000)
+    seed: int = setting(0, "Seed of every random choice", low=0)
+    stop_early: bool = setting(True, "Stop learning when more trials are unlikely to pay")
+    start_from: str = setting("", "An earlier run, whose result gives the starting values")
+    explore: bool = setting(True, "False runs the starting values in every trial")
+    parameters: tuple[Parameter, ...] = setting(
+        (), "What to tune: `names`, and for each name `start`, `lower`, `upper`, `group`, `kind`"
+    )
+    learning: LearningSettings = LearningSettings()
+    limits: LimitSettings = LimitSettings()
+    stop: StopSettings = StopSettings()
+
+    def check(self) -> None:
+        """Raise BadInput if settings contradict each other. It starts with the one at fault."""
+
+    def what_to_tune(self) -> tuple[Policy | None, tuple[Parameter, ...]]:
+        """The policy, where the rig runs one, and the parameters."""
+        return None, self.parameters
+
+    def plan(self) -> Iterator[str]:
+        """What a run will do to the plant, in lines for `check`."""
+        yield from ()
+
+    def resolved(self: S, arguments: RosArguments) -> S:
+        """The same settings, with the names of nodes made absolute."""
+        return self
