@@ -1,7 +1,5 @@
 """Motions, limits, costs and the runner, without ROS."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -15,7 +13,6 @@ from wp_controller.motion.settings import LimitSettings, MotionSettings
 from wp_controller.policies import joint_layout, make_policy
 from wp_controller.rigs.direct.runner import Runner
 from wp_controller.rigs.direct.settings import DirectSettings
-from wp_controller.rigs.trajectory_controller.course import Course, constant, rest
 from wp_controller.sim.pendulum import Pendulum, PendulumSettings
 
 PATH = tour(MotionSettings({"a": (0.0, 0.5, -0.2), "b": (1.0, 0.8, 1.3)}), ["a", "b"], closed=True)
@@ -31,24 +28,6 @@ def test_a_motion_meets_its_knots_and_its_own_derivatives():
         assert slope[:2] == pytest.approx(motion.at(time)[1:], abs=1e-4)
         assert motion.along(np.array([time]))[0] == pytest.approx(motion.at(time))
     assert np.abs(PATH.along(np.linspace(0, 3.6, 3601))[:, 1]).max() == pytest.approx(PEAK * 0.7)
-
-
-def test_braking_and_returning_keep_to_the_path_and_never_step():
-    offset, points = np.array([0.03, -0.02]), PATH.along(np.linspace(0, 3.6, 4000))[:, 0]
-    course = Course(PATH, rest(PATH, 1.0, lambda _: offset), constant(offset))
-    course = replace(course, move=course.passing(1.0))
-    for time in np.random.default_rng(0).uniform(0, 3.6, 15):
-        braking = replace(course, move=course.braking(time))
-        assert braking.move.command.at(0)[:2] == pytest.approx(
-            course.move.command.at(time)[:2], abs=2e-3
-        )
-        back = braking.returning().command
-        assert back.at(0)[0] == pytest.approx(braking.move.command.at(9)[0])
-        assert back.at(99)[0] == pytest.approx(points[0] + offset)
-        for command in (braking.move.command, back):
-            assert not command.knots[-1, 1].any()
-            visited = command.along(np.linspace(0, command.duration, 50))[:, 0] - offset
-            assert np.linalg.norm(visited[:, None] - points, axis=2).min(axis=1).max() < 2e-3
 
 
 def watch(rate, position=0.0, velocity=0.0, effort=0.0, **limits):
@@ -116,7 +95,7 @@ def drive(values, **limits):
         rows.append([pendulum.sample.time, pendulum.sample.position[0], command])
         pendulum.tick(command)
     rows = np.array(rows)
-    return runner.recording, *rows[rows[:, 0] >= runner.recording.times[0] - 0.1, 1:].T
+    return runner.log, *rows[rows[:, 0] >= runner.log.recorder.recording().time[0] - 0.1, 1:].T
 
 
 def test_a_change_of_gains_neither_drops_nor_jolts_a_loaded_plant():

@@ -58,7 +58,7 @@ def test_the_demo_cuts_the_cost_fivefold_as_it_does_in_one_process(lab):
     local = run_tuning(job, journal, PendulumRig(job.settings, job.policy, pendulum))
     demo.ends(0, "times lower")
 
-    assert lab.result == local
+    assert lab.result == local | {"simulated": True}
     assert [t["cost"] for t in lab.trials()] == [t["cost"] for t in lab.trials(journal.folder)]
     assert local["cost_before"] > 5 * local["cost_after"] and local["trials"] <= 60
     assert (lab.out / "report.html").exists()

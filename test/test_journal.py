@@ -70,7 +70,7 @@ def test_a_snapshot_of_another_version_goes_on_from_the_best_values(tmp_path, mo
     "text, words",
     [
         ("", "empty"),
-        ('{"event": "start", "format": 2}\n', "reads format 1"),
+        ('{"event": "start", "format": 3}\n', "reads formats 1 to 2"),
         ('START\n{"event": "trial"}\n{"event": "resume"}\n', "line 2"),
         ('START\n<<<<<<< HEAD\n{"event": "resume"}\n', "line 2"),
         ('START\n{"event": "resume"},\n', "line 2"),

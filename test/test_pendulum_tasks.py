@@ -44,5 +44,5 @@ def test_full_torque_does_not_lift_the_swing_up_pendulum():
 
 def test_reinforce_learns_to_swing_up_and_balance():
     _, after = learn("swing_up", 450)
-    for angle in after.errors["pivot"][-35:]:  # about the last second; the reference hangs down
+    for angle in after.recording.error[-38:, 0]:  # about the last second; the reference hangs down
         assert math.cos(angle) == pytest.approx(-1, abs=0.1)

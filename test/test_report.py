@@ -6,9 +6,10 @@ from dataclasses import asdict
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
-from wp_controller import Parameter, schema
+from wp_controller import Parameter, Recording, schema
 from wp_controller.core.trial import Episode
 from wp_controller.errors import BadInput
 from wp_controller.report import plots, write_report
@@ -78,8 +79,10 @@ class Bowl(Rig):
         if trial.id in (3, 9):
             return Episode("tripped", reason="elbow passed its velocity limit")
         cost = 1 + self.depth * math.log(trial.values["kp"] / 20) ** 2
-        errors = {"elbow": [0.003 if trial.values["kp"] == 1 else 0.001] * 20}
-        return Episode("completed", {"": {"cost": cost}}, errors=errors)
+        still = np.zeros((20, 1))
+        error = still + (0.003 if trial.values["kp"] == 1 else 0.001)
+        recording = Recording(np.arange(20.0), error, still, still, still, still, joints=("elbow",))
+        return Episode("completed", {"": {"cost": cost}}, recording=recording)
 
 
 def finish(folder, depth):

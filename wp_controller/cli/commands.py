@@ -35,7 +35,7 @@ def demo(options: Namespace) -> None:
             _arm_demo(options, shared, ros)
             return
         settings = demos.config_path(options.task)
-        job = replace(load_job(RosArguments.parse("tuner", ros, settings)), simulated=True)
+        job = load_job(RosArguments.parse("tuner", ros, settings))
         open_journal = _creator(options.out)
         with demos.plant("pendulum_node", [*shared, "--params-file", str(settings)]):
             _run_job(job, open_journal, start=True)
@@ -53,7 +53,7 @@ def _arm_demo(options: Namespace, shared: list[str], ros: list[str]) -> None:
     with demos.plant("arm_node", [*shared, *demos.arm_arguments(options.urdf, options.seed)]):
         choices = {"controller": "arm_controller", "joints": [], "integral": False}
         init(Namespace(ros=ros, out=settings, amplitude=amplitude, **choices))
-        job = replace(load_job(RosArguments.parse("tuner", ros, settings)), simulated=True)
+        job = load_job(RosArguments.parse("tuner", ros, settings))
         say("\n".join(_plan(job)))
         _run_job(job, _creator(folder), start=True)
 
@@ -116,14 +116,14 @@ def apply(options: Namespace) -> None:
     if not result["improved"]:
         say("This run found no improvement, so nothing was changed.")
         return
-    rig_class(job.settings).apply(job, result["values"], options.force)
+    rig_class(job.settings).apply(job, options.folder, result["values"], options.force)
     say("The tuned gains are live until the controller is loaded again. `export` keeps them.")
 
 
 def restore(options: Namespace) -> None:
     """Put the gains from before a run back on the live controller."""
     job = _live_job(options)
-    rig_class(job.settings).apply(job, None, options.force)
+    rig_class(job.settings).apply(job, options.folder, None, options.force)
     say("The original gains are back.")
 
 
@@ -160,7 +160,7 @@ def _plan(job: Job) -> list[str]:
 
 def _live_job(options: Namespace) -> Job:
     job = job_of_run(options.folder)
-    if not job.originals:
+    if job.originals is None:
         raise BadInput(
             f"{options.folder} is a run of the rig `{job.settings.rig}`, not of a live controller"
         )

@@ -43,7 +43,7 @@ def job_of_run(folder: Path) -> Job[Any]:
     except (KeyError, TypeError, AttributeError) as error:
         raise BadInput(f"the first line of {folder}'s journal is damaged: {error}") from None
     policy, _ = settings.what_to_tune()
-    found = {key: header[key] for key in ("originals", "robot", "simulated") if key in header}
+    found = {key: header[key] for key in ("originals", "robot") if key in header}
     return Job(settings, arguments, parameters, policy, resumed=True, **found)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from wp_controller.errors import BadInput, Stopped
 from wp_controller.files.atomic import write_atomically
+from wp_controller.schema.arguments import is_demo
 from wp_controller.tuning import result as results
 from wp_controller.tuning.job import Job
 from wp_controller.tuning.journal import Journal, Record
@@ -25,11 +26,12 @@ def run_tuning(job: Job[Any], journal: Journal, rig: Rig) -> Record:
     """Tune, leave the plant safe, and only then write the result and the report."""
     progress = Progress()
     session = Session(job.settings, rig, journal, [progress.show])
+    mark: Record = {"simulated": True} if is_demo(job.arguments.namespace) else {}
     say(f"Journal in {journal.folder}")
     with closing(journal):
         try:
             with closing(progress), rig.engaged(journal.folder):
-                result = tune(session, job.parameters, job.policy, job.old)
+                result = tune(session, job.parameters, job.policy, job.old) | mark
                 rig.finish(result["values"])
         except (Exception, KeyboardInterrupt) as error:
             reason = str(error) if isinstance(error, Stopped) else repr(error)
@@ -38,7 +40,7 @@ def run_tuning(job: Job[Any], journal: Journal, rig: Rig) -> Record:
             with suppress(Stopped, BadInput, OSError):
                 journal.append({"event": "stop", "reason": reason})
                 write_files(
-                    journal.folder, result_of(session, verdict, job.old, session.best or {})
+                    journal.folder, result_of(session, verdict, job.old, session.best or {}) | mark
                 )
             raise
         journal.append({"event": "end", "result": result})

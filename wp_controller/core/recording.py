@@ -19,6 +19,7 @@ class Recording:
         velocity: As measured, in rad/s.
         command: The controller's output: N m, rad/s or rad, by its command interface.
         effort: As measured, in the driver's unit. None if the driver does not report it.
+        joints: The names of the columns, where they are known.
     """
 
     time: Array
@@ -28,6 +29,7 @@ class Recording:
     velocity: Array
     command: Array
     effort: Array | None = None
+    joints: tuple[str, ...] = ()
 
     @property
     def error(self) -> Array:

@@ -51,7 +51,6 @@ class Episode:
     reason: str = ""
     rollout: Rollout | None = None
     recording: Recording | None = None
-    errors: dict[str, list[float]] = field(default_factory=dict)  # joint -> thinned trace, rad
 
     @property
     def cost(self) -> float:

@@ -1,83 +1,76 @@
-"""Turns a recording into an Episode. It knows nothing of how the trial was run."""
+"""The cost of a recording. It knows nothing of how the trial was run."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from wp_controller.core.arrays import Array
-from wp_controller.core.trial import Episode, Terms, scored
-from wp_controller.motion.limits import per_joint
-from wp_controller.motion.recorder import Recording
-from wp_controller.motion.running_cost import RunningCost
-from wp_controller.motion.settings import CostSettings
+from wp_controller.core.recording import Recording
+from wp_controller.core.trial import Terms
+from wp_controller.motion.limits import band_pass, per_joint
+from wp_controller.motion.settings import CostSettings, LimitSettings
 
 TRACKING_UNIT = 0.002  # rad RMS costs 1
 ROUGHNESS_UNIT = 0.03  # this share of the shaking limit, RMS, costs 1
-TRACE_POINTS = 150
 
-Rates = dict[str, dict[str, Array]]  # group -> term -> its value at each sample
+Rates = dict[str, dict[str, Array]]  # group -> term -> its value at each tick
 
 
-def score(
-    recording: Recording,
-    joints: Sequence[str],
-    weights: CostSettings,
-    running: RunningCost | None,
-    scored_joints: Sequence[str] | None = None,
-) -> Episode:
-    """Each term is a mean over the trial: of the `running` cost, or else from the joint states."""
-    times, trip = np.array(recording.times), recording.trip
-    strain = dict(zip(joints, recording.strain.tolist(), strict=True))
-    rates = (
-        running.during(times)
-        if running
-        else _joint_rates(recording, joints, weights, scored_joints)
-    )
-    shares = np.diff(times) / (times[-1] - times[0] or 1.0)
-    if trip:
-        episode = Episode("tripped", strain=strain, blamed=trip.joint, reason=str(trip))
-    elif rates is None:
-        return Episode("invalid", reason="running costs are missing or NaN")
-    else:
-        terms: Terms = {
-            group: {name: float(rate[1:] @ shares) for name, rate in named.items()}
-            for group, named in rates.items()
+class JointCost:
+    """Each joint's mean square tracking error, and its mean square shaking.
+
+    Shaking is that of the command where commands are efforts with a limit, and otherwise that of
+    the velocity error. Only the `scored` joints get terms.
+    """
+
+    def __init__(
+        self,
+        joints: Sequence[str],
+        weights: CostSettings,
+        limits: LimitSettings,
+        effort_commands: bool,
+        scored: Collection[str],
+    ) -> None:
+        from scipy.signal import lfilter  # slow to import, and a running cost does without
+
+        count = len(joints)
+        self._lfilter = lfilter
+        self._columns = {joint: j for j, joint in enumerate(joints) if joint in scored}
+        self._tracking = per_joint(weights.tracking, count)
+        self._roughness = per_joint(weights.roughness, count)
+        self._shake_limit = per_joint(limits.shake, count)  # rad/s
+        self._chatter_limit = per_joint(limits.chatter, count) * per_joint(limits.effort, count)
+        self._by_command = effort_commands & np.isfinite(self._chatter_limit)
+
+    def __call__(self, recording: Recording) -> Terms:
+        """Joint -> term -> cost."""
+        return mean_terms(self.rates(recording), recording.time)
+
+    def rates(self, recording: Recording) -> Rates:
+        """Each term at each tick, before the mean is taken."""
+        slip = (recording.reference_velocity - recording.velocity) / self._shake_limit
+        shares = np.where(self._by_command, recording.command / self._chatter_limit, slip)
+        period = float(np.median(np.diff(recording.time))) if len(shares) > 1 else 1.0
+        shaking = self._lfilter(*band_pass(period), shares - shares[0], axis=0)
+        tracking = self._tracking * (recording.error / TRACKING_UNIT) ** 2
+        roughness = self._roughness * (shaking / ROUGHNESS_UNIT) ** 2
+        return {
+            joint: {"tracking": tracking[:, j], "roughness": roughness[:, j]}
+            for joint, j in self._columns.items()
         }
-        episode = replace(scored(terms, strain), errors=_traces(recording, joints, scored_joints))
-    if recording.actor and rates and shares.size:
-        costs = sum(rate[1:] for named in rates.values() for rate in named.values()) * shares
-        if np.isfinite(costs).all():
-            return replace(episode, rollout=recording.actor.rollout(costs))
-    return episode
 
 
-def _joint_rates(
-    recording: Recording, joints: Sequence[str], weights: CostSettings, only: Sequence[str] | None
-) -> Rates:
-    count = len(joints)
-    tracking = (np.array(recording.errors) / TRACKING_UNIT) ** 2
-    velocity, effort = (np.array(recording.shaking) / ROUGHNESS_UNIT).transpose(1, 0, 2) ** 2
-    roughness = np.where(effort.any(axis=0), effort, velocity)
-    tracking *= per_joint(weights.tracking, count)
-    roughness *= per_joint(weights.roughness, count)
+def time_shares(time: Array) -> Array:
+    """The share of the trial that ends at each tick after the first, shape (ticks - 1,)."""
+    return np.diff(time) / (time[-1] - time[0] or 1.0)
+
+
+def mean_terms(rates: Rates, time: Array) -> Terms:
+    """The mean of each rate over `time`."""
+    shares = time_shares(time)
     return {
-        joint: {"tracking": tracking[:, j], "roughness": roughness[:, j]}
-        for j, joint in enumerate(joints)
-        if only is None or joint in only
-    }
-
-
-def _traces(
-    recording: Recording, joints: Sequence[str], only: Sequence[str] | None
-) -> dict[str, list[float]]:
-    times = recording.times
-    even = np.linspace(times[0], times[-1], TRACE_POINTS)
-    columns = zip(joints, np.array(recording.errors).T, strict=True)
-    return {
-        joint: np.interp(even, times, errors).round(6).tolist()
-        for joint, errors in columns
-        if only is None or joint in only
+        group: {name: float(rate[1:] @ shares) for name, rate in named.items()}
+        for group, named in rates.items()
     }

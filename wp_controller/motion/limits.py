@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, smoothing
 from wp_controller.motion.sample import Sample
 from wp_controller.motion.settings import LimitSettings
 
@@ -17,6 +17,7 @@ MOTION_TIME = 0.025  # s: anything slower is motion, not shaking
 RMS_TIME = 0.08  # s
 NEAR = 0.8  # of a limit
 LIMITS = ("tracking_error", "velocity", "effort", "shake", "chatter")
+TRACKING, VELOCITY, EFFORT, SHAKE, CHATTER = range(len(LIMITS))
 
 
 def per_joint(values: Sequence[float], count: int, default: float = math.inf) -> Array:
@@ -26,64 +27,83 @@ def per_joint(values: Sequence[float], count: int, default: float = math.inf) ->
 
 @dataclass(frozen=True)
 class Trip:
+    """A limit that a joint has passed."""
+
     joint: str
     limit: str
     value: float
     allowed: float
 
+    @property
+    def is_shaking(self) -> bool:
+        return self.limit in LIMITS[SHAKE:]
+
     def __str__(self) -> str:
         return (
-            f"{self.joint} passed limits.{self.limit} ({self.value:.3g}, over {self.allowed:.3g})"
+            f"{self.joint} passed limits.{self.limit} ({self.value:.3g}, beyond {self.allowed:.3g})"
         )
 
 
+def band_pass(period: float) -> tuple[Array, Array]:
+    """The Monitor's filter for shaking as (numerator, denominator), at a `period` in s."""
+    fast, slow = smoothing(period, NOISE_TIME), smoothing(period, MOTION_TIME)
+    poles = [1 - fast, 1 - slow, 1 - slow]
+    return fast * np.array([1.0, -2.0, 1.0]), np.asarray(np.poly(poles), float)
+
+
 class Monitor:
-    """Watches one stretch of motion.
+    """Checks the limits over one stretch of motion.
 
     Shaking is what is left of the velocity error, and of the effort, after a band-pass from about
     10 to 40 Hz. The filters run on the samples' own times, so the limits mean the same at any rate.
     """
 
     def __init__(self, limits: LimitSettings, joints: Sequence[str]) -> None:
-        n, self._joints = len(joints), joints
-        self._allowed = np.array([per_joint(getattr(limits, name), n) for name in LIMITS])
+        count = len(joints)
+        self._joints = joints
+        self._allowed = np.array([per_joint(getattr(limits, name), count) for name in LIMITS])
         self._scale = 1 / self._allowed
-        self._scale[4] /= self._allowed[2]
-        self._lower = per_joint(limits.lower, n, -math.inf)
-        self._upper = per_joint(limits.upper, n)
+        self._scale[CHATTER] /= self._allowed[EFFORT]  # its limit is a share of the effort's
+        self._lower = per_joint(limits.lower, count, -math.inf)
+        self._upper = per_joint(limits.upper, count)
         self._time: float | None = None
-        self._signals = np.zeros((5, n))
-        self._smooth, self._slow, self._slower, self._power = np.zeros((4, 2, n))
-        self._peak = np.zeros((5, n))
-        self.shaking = np.zeros((2, n))  # velocity and effort, as shares of their limits
+        self._signals = np.zeros((len(LIMITS), count))
+        self._peak = np.zeros((len(LIMITS), count))
+        self._smooth, self._slow, self._slower, self._power = np.zeros((4, 2, count))
 
-    @property
-    def strain(self) -> Array:
-        """Each joint's peak share of its nearest limit so far.
+    def take_strain(self) -> dict[str, float]:
+        """Each joint's peak share of its nearest limit since this was last asked.
 
         The motion itself uses much of the velocity and the effort, whatever the gains. That
         would hide the onset of shaking from the learner, so those two count only when NEAR.
         """
-        peak = self._peak.copy()
-        peak[1:3] *= peak[1:3] > NEAR
-        return np.minimum(peak.max(axis=0), 1.0)
+        peak, self._peak = self._peak, np.zeros_like(self._peak)
+        peak[[VELOCITY, EFFORT]] *= peak[[VELOCITY, EFFORT]] > NEAR
+        return dict(zip(self._joints, np.minimum(peak.max(axis=0), 1.0).tolist(), strict=True))
 
     def check(
         self, sample: Sample, reference: Array, demand: Array | None = None, noisy: bool = False
     ) -> Trip | None:
-        """`demand` is the command without exploration noise; `noisy` says that some is added."""
+        """The limit that this sample passes, if any.
+
+        Args:
+            reference: A row for the position and a row for the velocity.
+            demand: The commanded effort without exploration noise, in N m, if commands are efforts.
+            noisy: Whether exploration noise is added to the commands.
+        """
         signals = self._signals
         effort = sample.effort if demand is None else demand
-        signals[0] = reference[0] - sample.position
-        signals[1] = sample.velocity
-        signals[2] = signals[4] = 0.0 if effort is None else effort
-        signals[3] = 0.0 if noisy else reference[1] - sample.velocity
+        signals[TRACKING] = reference[0] - sample.position
+        signals[VELOCITY] = sample.velocity
+        signals[EFFORT] = signals[CHATTER] = 0.0 if effort is None else effort
+        signals[SHAKE] = 0.0 if noisy else reference[1] - sample.velocity
         shares = signals * self._scale
-        self._filter(sample.time, shares[3:])
+        self._filter(sample.time, shares[SHAKE:])
         np.abs(shares, out=shares)
-        np.sqrt(self._power, out=shares[3:])
+        np.sqrt(self._power, out=shares[SHAKE:])
         if demand is not None and sample.effort is not None:
-            np.maximum(shares[2], np.abs(sample.effort) * self._scale[2], out=shares[2])
+            measured = np.abs(sample.effort) * self._scale[EFFORT]
+            np.maximum(shares[EFFORT], measured, out=shares[EFFORT])
         np.maximum(self._peak, shares, out=self._peak)
         if shares.max() > 1:
             k, j = divmod(int(shares.argmax()), len(self._joints))
@@ -92,16 +112,17 @@ class Monitor:
         return self._position_trip(sample.position)
 
     def _filter(self, time: float, signals: Array) -> None:
+        """One low-pass and two high-pass filters, then a running mean square."""
         if self._time is None:
             self._time, self._smooth[:], self._slow[:] = time, signals, signals
         step, self._time = time - self._time, time
-        forget = -math.expm1(-step / MOTION_TIME)
-        self._smooth += -math.expm1(-step / NOISE_TIME) * (signals - self._smooth)
+        forget = smoothing(step, MOTION_TIME)
+        self._smooth += smoothing(step, NOISE_TIME) * (signals - self._smooth)
         fast = self._smooth - self._slow
         self._slow += forget * fast
-        self.shaking = fast - self._slower
-        self._slower += forget * self.shaking
-        self._power += -math.expm1(-step / RMS_TIME) * (self.shaking**2 - self._power)
+        shaking = fast - self._slower
+        self._slower += forget * shaking
+        self._power += smoothing(step, RMS_TIME) * (shaking**2 - self._power)
 
     def _position_trip(self, position: Array) -> Trip | None:
         beyond = np.maximum(self._lower - position, position - self._upper)

@@ -13,6 +13,10 @@ from wp_controller.motion.settings import MotionSettings
 
 PEAK = 1.875  # a minimum-jerk move's peak speed over its mean speed
 
+BRAKE_TIME = 0.25  # s
+KNOT_TIME = 0.025  # s between the knots of a motion that is sampled from another
+SEARCH_STEP = 0.002  # s between the places among which the nearest is found
+
 _POWERS = np.arange(6)
 _DERIVATIVE = np.diag(_POWERS[1:], 1).astype(float)
 _ORDERS = np.array([np.linalg.matrix_power(_DERIVATIVE, k) for k in range(3)])
@@ -32,8 +36,11 @@ class Motion:
     """Passes through `knots[k]` = (position, velocity, acceleration) at `times[k]`, from 0 s."""
 
     def __init__(self, times: Array, knots: Array) -> None:
-        self.times, self.knots, self.duration = times, knots, float(times[-1])
-        self._starts, self._spans = times[:-1].tolist(), np.diff(times)
+        self.times = times
+        self.knots = knots
+        self.duration = float(times[-1])
+        self._starts = times[:-1].tolist()
+        self._spans = np.diff(times)
         scale = self._spans[:, None, None] ** np.arange(3)[:, None]
         position = _HERMITE @ np.concatenate([knots[:-1] * scale, knots[1:] * scale], axis=1)
         derivatives = np.einsum("opq,sqj->sojp", _ORDERS, position)
@@ -45,6 +52,16 @@ class Motion:
         knots = np.zeros((len(times), 3, len(positions[0])))
         knots[:, 0] = positions
         return cls(np.array(times, float), knots)
+
+    @classmethod
+    def still(cls, position: Array) -> Motion:
+        """A moment of rest at `position`."""
+        return cls.stops([0, KNOT_TIME], [position, position])
+
+    @property
+    def end(self) -> Array:
+        """The last position, in rad."""
+        return self.knots[-1, 0]
 
     @property
     def start(self) -> Array:
@@ -58,8 +75,43 @@ class Motion:
         speed = np.abs(velocity).max(axis=0) * np.ptp(self.knots[:, 0], axis=0).astype(bool)
         return Extent(position.min(axis=0), position.max(axis=0), speed)
 
+    def nearest(self, pose: Array, anywhere: bool = True) -> tuple[float, Array]:
+        """The time in s at which the motion is nearest to `pose`, and `pose` minus its place then.
+
+        Unless it may be `anywhere`, only the start counts. Of equal places, one near an end wins.
+        """
+        times = np.arange(0, self.duration * anywhere + SEARCH_STEP, SEARCH_STEP)
+        away = pose - self.along(times)[:, 0]
+        from_an_end = np.minimum(times, self.duration - times) / self.duration
+        best = (np.abs(away).max(axis=1) + 0.01 * from_an_end).argmin()
+        return min(float(times[best]), self.duration), away[best]
+
     def shifted(self, offset: Array) -> Motion:
+        """The same motion, `offset` rad further on."""
         return Motion(self.times, self.knots + np.outer([1, 0, 0], offset))
+
+    def plus(self, other: Motion) -> Motion:
+        """The sum of two motions, at the knots of this one."""
+        return Motion(self.times, self.knots + other.along(self.times))
+
+    def slowed(self, rate: float) -> Motion:
+        """The same path at `rate` times the speed."""
+        return Motion(self.times / rate, self.knots * rate ** np.arange(3)[:, None])
+
+    def retimed(self, progress: Motion) -> Motion:
+        """The same path, where the one coordinate of `progress` gives the time along it."""
+        times = np.linspace(0, progress.duration, int(progress.duration / KNOT_TIME) + 2)
+        time, rate, change = progress.along(times).transpose(1, 0, 2)
+        position, velocity, acceleration = self.along(time[:, 0]).transpose(1, 0, 2)
+        rows = position, velocity * rate, acceleration * rate**2 + velocity * change
+        return Motion(times, np.stack(rows, axis=1))
+
+    def braking(self, time: float) -> Motion:
+        """From this motion as it is at `time`, slow down to rest along its path."""
+        if time >= self.duration:
+            return Motion.still(self.end)
+        knots = np.array([[time, 1, 0], [time + BRAKE_TIME / 2, 0, 0]])[..., None]
+        return self.retimed(Motion(np.array([0, BRAKE_TIME]), knots))
 
     def at(self, time: float) -> Array:
         """Position, velocity and acceleration, as three rows. Beyond its ends it stays there."""

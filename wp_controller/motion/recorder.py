@@ -1,24 +1,38 @@
-"""What happened in one trial, sample by sample, before anything is scored."""
+"""Collects a Recording, sample by sample."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+
+import numpy as np
 
 from wp_controller.core.arrays import Array
-from wp_controller.motion.limits import Trip
-from wp_controller.policies import Actor
+from wp_controller.core.recording import Recording
+from wp_controller.motion.sample import Sample
 
 
-@dataclass
-class Recording:
-    strain: Array  # per joint
-    times: list[float] = field(default_factory=list)  # s, on the plant's clock
-    errors: list[Array] = field(default_factory=list)  # rad
-    shaking: list[Array] = field(default_factory=list)  # see Monitor.shaking
-    trip: Trip | None = None
-    actor: Actor | None = None  # it acted on every sample but the last
+class Recorder:
+    """Keeps what it is given as it is, so that adding a sample costs next to nothing."""
 
-    def add(self, time: float, error: Array, shaking: Array) -> None:
-        self.times.append(time)
-        self.errors.append(error)
-        self.shaking.append(shaking)
+    def __init__(self, joints: Sequence[str]) -> None:
+        self._joints = tuple(joints)
+        self._rows: list[tuple[Sample, Array, Array]] = []
+
+    def add(self, sample: Sample, reference: Array, command: Array) -> None:
+        """`reference` has a row for the position and a row for the velocity."""
+        self._rows.append((sample, reference, command))
+
+    def recording(self) -> Recording:
+        samples, references, commands = zip(*self._rows, strict=True)
+        time, position, velocity, effort = zip(*samples, strict=True)
+        wanted = np.array(references)
+        return Recording(
+            time=np.array(time),
+            reference_position=wanted[:, 0],
+            reference_velocity=wanted[:, 1],
+            position=np.array(position),
+            velocity=np.array(velocity),
+            command=np.array(commands),
+            effort=None if any(row is None for row in effort) else np.array(effort),
+            joints=self._joints,
+        )

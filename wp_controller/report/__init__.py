@@ -1,4 +1,4 @@
-"""report.html: what a run did, from its journal alone."""
+"""report.html: what a run did, from its journal and its recordings."""
 
 from __future__ import annotations
 

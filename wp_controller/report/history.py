@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike
 
 from wp_controller.core.arrays import Array
 from wp_controller.core.parameters import Parameter
+from wp_controller.schema.arguments import is_demo
 from wp_controller.tuning.journal import Record, read_journal
+from wp_controller.tuning.recordings import load_recording, recording_path
 
 MAX_PATHS = 48
 NEAR = 0.02  # of the way between the bounds
@@ -30,6 +32,8 @@ class History:
         records = read_journal(folder)
         header = next(records)
         self.name = folder.resolve().name
+        self.simulated = is_demo(header.get("arguments", {}).get("namespace", ""))
+        self._format = header["format"]
         self.settings: Record = header["settings"]
         self.parameters = [Parameter(**fields) for fields in header["parameters"]]
         originals = header.get("originals") or {}  # a live controller's, which a result must beat
@@ -41,12 +45,23 @@ class History:
         self.tried: list[list[float]] = []  # per learning trial, for the followed parameters
         self.best: list[list[float]] = []
         self.learned: dict[str, float] = {}
-        self.errors: dict[str, dict[str, list[float]]] = {}  # phase -> joint -> its latest trace
+        self._folder = folder
+        self._latest: dict[str, Record] = {}  # the last completed trial of each phase
         self.interruptions: list[tuple[int, str]] = []  # trials so far, and what happened
         self.result: Record | None = None
         self.stopped: str | None = None  # why, unless the run went on afterwards
         for record in records:
             self._add(record)
+
+    def errors(self, phase: str) -> dict[str, Array]:
+        """Each joint's tracking error in rad, in the last completed trial of `phase`."""
+        record = self._latest.get(phase, {})
+        if "errors" in record:  # format 1 has them in the journal, thinned
+            return {joint: np.array(trace) for joint, trace in record["errors"].items()}
+        if not record or not (path := recording_path(self._folder, record["id"])).exists():
+            return {}
+        recording = load_recording(path)
+        return dict(zip(recording.joints, recording.error.T, strict=True))
 
     def with_ending(self, ending: str) -> list[Outcome]:
         return [trial for trial in self.trials if trial.ending == ending]
@@ -76,15 +91,18 @@ class History:
             self.interruptions.append((len(self.trials), f"Stopped: {record['reason']}"))
         elif record["event"] == "resume":
             self.stopped = None
-            self.interruptions.append((len(self.trials), "Resumed"))
+            upgraded = record.get("format", 1) > self._format
+            self._format = record.get("format", 1)
+            note = " under a later release. An arm's costs are on another scale from here on"
+            self.interruptions.append((len(self.trials), "Resumed" + note * upgraded))
 
     def _add_trial(self, record: Record) -> None:
         phase, cost = record["phase"], math.nan if record["cost"] is None else float(record["cost"])
         reason = record.get("reason", "")
         self.trials.append(Outcome(int(record["id"]), phase, record["ending"], cost, reason))
         self.seconds += record.get("seconds", 0.0)
-        if record.get("errors"):
-            self.errors[phase] = record["errors"]
+        if record["ending"] == "completed":
+            self._latest[phase] = record
         if phase == "learn":
             self.learned = record["best"]
             self.tried.append([record["values"][p.name] for p in self.followed])

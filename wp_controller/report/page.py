@@ -34,6 +34,8 @@ def _opening(history: History) -> Iterator[Html]:
         yield tag("h1", f"The run stopped after {trials}: {history.stopped.rstrip('.')}.")
     else:
         yield tag("h1", f"No verdict yet: the run has not ended, after {trials}.")
+    if history.simulated:
+        yield tag("p", _mark("This run was simulated."), " Its values are not for a real robot.")
     phases = Counter(trial.phase for trial in history.trials)
     facts = [
         history.name,
@@ -63,7 +65,7 @@ def _values(history: History) -> Iterator[Html]:
 
 
 def _tracking(history: History) -> Iterator[Html]:
-    before, after = (history.errors.get(phase, {}) for phase in ("before", "after"))
+    before, after = (history.errors(phase) for phase in ("before", "after"))
     if not (before or after):
         if history.settings.get("joints"):
             yield tag("h2", "Tracking error")
@@ -78,8 +80,8 @@ def _tracking(history: History) -> Iterator[Html]:
     )
     panels = []
     for joint in list(before | after)[:MAX_PATHS]:
-        traces = before.get(joint, []), after.get(joint, [])
-        rms = [f"{1000 * np.sqrt(np.mean(np.square(t))):.3g}" if t else "–" for t in traces]
+        traces = before.get(joint, np.zeros(0)), after.get(joint, np.zeros(0))
+        rms = [f"{1000 * np.sqrt(np.mean(np.square(t))):.3g}" if len(t) else "–" for t in traces]
         caption = tag("b", joint), f" RMS {rms[0]} → {rms[1]} mrad"
         panels.append(figure(plots.tracking(*traces), f"Tracking error of {joint}", *caption))
     yield tag("div", *panels, kind="grid")

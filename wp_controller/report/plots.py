@@ -65,9 +65,10 @@ def style() -> Any:
 
 
 @_svg(*PANEL)
-def tracking(axes: Axes, before: Sequence[float], after: Sequence[float]) -> None:
+def tracking(axes: Axes, before: Array, after: Array) -> None:
     for trace, colour in (before, OLD), (after, NEW):
-        axes.plot(np.linspace(0, 100, len(trace)), 1000 * np.array(trace), color=colour, lw=1.3)
+        shown = _thinned(np.arange(len(trace)), MAX_POINTS)
+        axes.plot(np.linspace(0, 100, len(shown)), 1000 * trace[shown], color=colour, lw=1.3)
     axes.set(xlim=(0, 100), xticks=[0, 50, 100], xlabel="% of the motion", ylabel="mrad")
     axes.yaxis.set_major_locator(MaxNLocator(3))
     axes.grid(axis="y")

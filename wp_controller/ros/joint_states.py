@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 from sensor_msgs.msg import JointState
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, whole_turns
 from wp_controller.errors import Stopped
-from wp_controller.motion.sample import Sample
+from wp_controller.motion.sample import Sample, derived_velocity
 from wp_controller.ros.process import DISCOVERY, Process
 from wp_controller.ros.receiver import Receiver
 from wp_controller.spelling import listing
@@ -20,7 +20,6 @@ LISTEN = 0.6  # s
 MAX_JOINTS = 1000  # in one message
 MAX_SPEED = 100.0  # rad/s: a position that moves faster than this has jumped
 JUMP = 0.05  # rad, on top of that
-VELOCITY_TIME = 0.006  # s of smoothing, for a velocity that is derived from positions
 
 
 class JointStates:
@@ -35,12 +34,10 @@ class JointStates:
         self._columns = self._places = np.zeros(0, int)
         self._rows = np.full((3, len(joints)), np.nan)
         self._owed = set(range(len(joints)))
-        self._first = (0.0, 0.0)
         self.strict = False  # raise Stopped for an impossible sample, rather than begin anew
         self.has_velocity = self.has_effort = False
         self._turns: Array = np.zeros(len(joints))  # rad, added to the positions
         self.sample: Sample | None = None
-        self.period = 0.0  # s between the last two samples
         self.arrived = -math.inf  # when `sample` did, on the monotonic clock
 
     @property
@@ -51,20 +48,6 @@ class JointStates:
     @property
     def age(self) -> float:
         return time.monotonic() - self.arrived
-
-    @property
-    def pace(self) -> float:
-        """The plant's seconds per second of ours."""
-        elapsed = self.arrived - self._first[1]
-        return (self.sample.time - self._first[0]) / elapsed if self.sample and elapsed else 1.0
-
-    def align(self, pose: Array, continuous: Sequence[bool]) -> Sample:
-        """Count the continuous joints' turns so that they are nearest to `pose`."""
-        assert self.sample
-        turns = np.array(continuous) * math.tau * np.round((pose - self.sample.position) / math.tau)
-        self._turns = self._turns + turns
-        self.sample = self.sample._replace(position=self.sample.position + turns)
-        return self.sample
 
     def expect(self) -> None:
         """Count the wait for the next sample from now: in lock-step, it is due after a command."""
@@ -95,7 +78,6 @@ class JointStates:
         if last and stamp <= last.time:
             return None
         if last is None:
-            self._first = stamp, time.monotonic()
             _, self.has_velocity, self.has_effort = np.isfinite(self._rows).all(axis=1).tolist()
         self.sample, self.arrived = self._sample(stamp, last), time.monotonic()
         return self.sample
@@ -125,18 +107,15 @@ class JointStates:
             raise Stopped("a joint state is NaN, infinite or incomplete")
         position += self._turns
         if last:
-            step = self.period = stamp - last.time
+            step = stamp - last.time
             if np.abs(position - last.position).max() > min(JUMP + MAX_SPEED * step, math.pi):
                 position = self._unwrap(position, last.position, JUMP + MAX_SPEED * step)
-            if not self.has_velocity:
-                change = (position - last.position) / step - last.velocity
-                velocity = last.velocity - math.expm1(-step / VELOCITY_TIME) * change
-        elif not self.has_velocity:
-            velocity = np.zeros_like(position)
+        if not self.has_velocity:
+            velocity = derived_velocity(stamp, position, last)
         return Sample(stamp, position, velocity, effort if self.has_effort else None)
 
     def _unwrap(self, position: Array, last: Array, reach: float) -> Array:
-        turns = math.tau * np.round((last - position) / math.tau)
+        turns = whole_turns(last - position)
         self._turns, position = self._turns + turns, position + turns
         if np.abs(position - last).max() > reach:
             raise Stopped("a joint's position jumped: does a second node publish joint states?")

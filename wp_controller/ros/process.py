@@ -12,18 +12,15 @@ from dataclasses import replace
 from typing import Any
 
 import rclpy
-from rclpy.client import Client
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
-from rclpy.task import Future
 
 from wp_controller.errors import BadInput
 from wp_controller.schema.arguments import RosArguments
 
 PARENT = "WP_CONTROLLER_PARENT"  # if set, the death of the parent process counts as SIGTERM
 DISCOVERY = 5.0  # s after which a node or topic that has not shown itself counts as absent
-RETRY = 0.15  # s after which a service call is sent again
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -51,31 +48,6 @@ class Process:
         while not (done := bool(until())) and (left := deadline - time.monotonic()) > 0:
             self.spin(min(left, 0.02))
         return done
-
-    def call(
-        self, client: Client, request: Any, timeout: float, check: Callable[[], None] = lambda: None
-    ) -> Any:
-        """The reply, or None after `timeout` seconds. The request must bear repeating.
-
-        `check` may raise to cut the wait short.
-        """
-        deadline = time.monotonic() + timeout
-        futures: list[Future] = []
-
-        def answered() -> bool:
-            check()
-            return any(future.done() for future in futures)
-
-        try:
-            while True:
-                futures.append(client.call_async(request))
-                if self.spin_until(answered, min(deadline - time.monotonic(), RETRY)):
-                    return next(future.result() for future in futures if future.done())
-                if time.monotonic() >= deadline:
-                    return None
-        finally:
-            for future in futures:
-                client.remove_pending_request(future)
 
     def _on_signal(self, number: int, _frame: object) -> None:
         self.signalled = signal.Signals(number).name

@@ -15,22 +15,26 @@ from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.impl.implementation_singleton import rclpy_implementation
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
 from wp_controller.ros.process import Process
 
 
-class _NotForTheExecutor(ReentrantCallbackGroup):
+class NotForTheExecutor(ReentrantCallbackGroup):
+    """The group of an entity that its owner takes from."""
+
     def can_execute(self, entity: object) -> bool:
         return False
 
 
 class Receiver:
+    """Takes the messages of a few topics, in a thread of its own or whenever it is turned."""
+
     def __init__(self, process: Process) -> None:
         self._process = process
-        self._subscriptions: list[tuple[Subscription, Callable[[Any], None]]] = []
-        self._group = _NotForTheExecutor()
+        self._subscriptions: list[tuple[Subscription, Callable[[Any], object]]] = []
+        self._group = NotForTheExecutor()
         self._running = False
         self._error: Exception | None = None
 
@@ -38,13 +42,16 @@ class Receiver:
         self,
         kind: type,
         topic: str,
-        take: Callable[[Any], None],
+        take: Callable[[Any], object],
         depth: int,
         reliable: bool = False,
+        latched: bool = False,
     ) -> None:
         """Best effort, the default, matches any publisher. Subscribe before the first turn."""
         policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         qos = QoSProfile(depth=depth, reliability=policy)
+        if latched:
+            qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
         node = self._process.node
         subscription = node.create_subscription(kind, topic, take, qos, callback_group=self._group)
         self._subscriptions.append((subscription, take))
@@ -59,29 +66,34 @@ class Receiver:
         """Turn in a thread of its own."""
         self._running = True
         thread = threading.Thread(target=self._run, daemon=True)
-        thread.start()
+        if self._subscriptions:
+            thread.start()
         try:
             yield
         finally:
             self._running = False
-            thread.join(2.0)  # a policy may hang
+            if self._subscriptions:
+                thread.join(2.0)  # a policy may hang
             for subscription, _ in self._subscriptions:
                 self._process.node.destroy_subscription(subscription)
 
-    def turn(self, timeout: float) -> None:
-        """Wait at most `timeout` seconds, then take one message from each topic that has one."""
+    def turn(self, timeout: float) -> bool:
+        """Wait at most `timeout` seconds, then take a message from each topic. False if none came."""
         waits = self._waits
         waits.clear_entities()
         for subscription, _ in self._subscriptions:
             waits.add_subscription(subscription.handle)
         waits.wait(round(timeout * 1e9))
+        came = False
         for subscription, take in self._subscriptions:
             try:
                 if taken := subscription.handle.take_message(subscription.msg_type, False):
+                    came = True
                     take(taken[0])
             except Exception as error:
                 self._error = self._error or error
                 self._process.wake()
+        return came
 
     @cached_property
     def _waits(self) -> Any:

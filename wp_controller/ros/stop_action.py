@@ -11,11 +11,15 @@ from rclpy.duration import Duration
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
+from wp_controller.ros.caller import Caller
 from wp_controller.ros.process import Process
 
 
 class StopAction(ABC):
+    """One way to leave a plant safe, and to know that it is."""
+
     situation: Any = None  # what it needs to know of the run; the tuner keeps it up to date
+    problem = "no answer came"  # why `carry_out` last failed
 
     @abstractmethod
     def connected(self) -> bool:
@@ -55,15 +59,18 @@ class CallService(StopAction):
     """Calls a Trigger service until it reports success."""
 
     def __init__(self, process: Process, service: str) -> None:
-        self._process, self._client = process, process.node.create_client(Trigger, service)
+        self._caller = Caller(process.node, Trigger, service)
 
     def connected(self) -> bool:
-        return bool(self._client.service_is_ready())
+        return self._caller.ready
 
     def carry_out(self, patience: float) -> bool:
         deadline = time.monotonic() + patience
-        while True:
-            reply = self._process.call(self._client, Trigger.Request(), deadline - time.monotonic())
-            if reply is None or reply.success or time.monotonic() > deadline:
-                return bool(reply and reply.success)
-            time.sleep(0.25)
+        self._caller.call(Trigger.Request())
+        while not ((reply := self._caller.reply()) and reply.success):
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.25 if reply else 0.002)
+            if reply:
+                self._caller.call(Trigger.Request())
+        return True

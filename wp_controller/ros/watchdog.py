@@ -24,6 +24,8 @@ from wp_controller.tuning.progress import say
 
 BEAT = 0.1  # s
 SILENCE = 0.7  # s without a heartbeat after which the watchdog acts
+UNANSWERED = 3.0  # s without an answer after which the watchdog counts as frozen
+UNCONFIRMED = 3  # the watchdog's exit status if it could not make the plant safe
 OWN_PATIENCE = 4.0  # s for which the tuner tries, before it leaves the rest to the watchdog
 
 
@@ -50,29 +52,23 @@ class Watchdog:
                 stderr=log,
             )
         self._sending = threading.Lock()
-        self._beaten: float | None = None  # when the last heartbeat that it answered was sent
+        self.ready = False  # it has reached the plant
+        self._armed = self._dismissed = False
+        self._lapsed = False  # the heartbeat stopped for so long that it may have taken over
+        self._fed = time.monotonic()
+        self._unanswered = 0  # heartbeats
         self._fault = ""
         self._vitals: Callable[[], None] | None = None
         self._send("make", (make, patience))
         self._heart = threading.Thread(target=self._beat, daemon=True)
         self._heart.start()
 
-    @property
-    def ready(self) -> bool:
-        """Whether it has reached the plant."""
-        return self._beaten is not None
-
     def check(self) -> None:
-        if self._silent:
-            self._fault = self._fault or "the tuner or its watchdog froze"
+        """Raise Stopped if it cannot be relied on, or may have taken over."""
+        if self._has_lapsed():
+            raise Stopped("the tuner froze, so its watchdog took over")
         if self._fault:
             raise Stopped(self._fault)
-
-    def has_acted(self) -> bool:
-        """Whether it took over while the tuner was frozen."""
-        with suppress(subprocess.TimeoutExpired):
-            return self._silent and self._child.wait(1.0) == 0
-        return False
 
     def tell(self, situation: object) -> None:
         self._send("situation", situation)
@@ -84,6 +80,7 @@ class Watchdog:
         There is no heartbeat while `vitals` raises, in case the main thread is too stuck to react.
         """
         self._vitals = vitals
+        self._fed, self._armed = time.monotonic(), True
         self._send("armed", True)
         cause = "the run ended"
         try:
@@ -93,27 +90,44 @@ class Watchdog:
             raise
         finally:
             self._vitals = None
-            slow = threading.Timer(1.0, say, ["Waiting for the plant to confirm that it is safe"])
+            slow = threading.Timer(2.0, say, ["Waiting for the plant to confirm that it is safe"])
+            slow.daemon = True
             slow.start()
-            safe = own.carry_out(OWN_PATIENCE)
+            problem = self._make_safe(own)
             slow.cancel()
-            if not safe:
+            self._armed = False
+            if problem:
+                self._send("close", None)
                 raise Stopped(
-                    f"{cause}, and the plant has not confirmed that it is safe. "
+                    f"{cause}. The plant has NOT confirmed that it is safe: {problem}. "
                     f"The watchdog keeps trying for stop.patience; see {self._log}"
                 )
             self._send("armed", False)
 
     def close(self) -> None:
         self._send("close", None)
-        self._fault = self._fault or "the watchdog was dismissed"
+        self._dismissed = True
         self._heart.join()
         with suppress(subprocess.TimeoutExpired):
             self._child.wait(2.0)
 
-    @property
-    def _silent(self) -> bool:
-        return self._beaten is not None and time.monotonic() - self._beaten > SILENCE
+    def _make_safe(self, own: StopAction) -> str:
+        """What could not be confirmed, if anything. Only one of the two processes ever acts."""
+        if self._has_lapsed():
+            self._send("close", None)
+            try:
+                status = self._child.wait(OWN_PATIENCE)
+            except subprocess.TimeoutExpired:
+                return "the watchdog is still at work"
+            if status in (0, UNCONFIRMED):
+                return "the watchdog has given up" if status else ""
+        return "" if own.carry_out(OWN_PATIENCE) else own.problem
+
+    def _has_lapsed(self) -> bool:
+        self._lapsed |= (
+            self._armed and not self._fault and time.monotonic() - self._fed > SILENCE - BEAT / 2
+        )
+        return self._lapsed
 
     def _send(self, kind: str, content: object) -> None:
         with self._sending, suppress(OSError):  # the heartbeat reports a broken pipe
@@ -128,39 +142,38 @@ class Watchdog:
 
     def _beat(self) -> None:
         try:
-            while True:
-                self.check()
-                if not self._is_well():
-                    time.sleep(BEAT / 10)
-                    continue
-                sent = time.monotonic()
-                self._send("beat", None)
-                while not self._pipe.poll(BEAT):
-                    self.check()
-                if self._pipe.recv() or self.ready:
-                    self.check()
-                    self._beaten = sent if self.ready else time.monotonic()
+            while not (self._dismissed or self._has_lapsed()):
+                while self._pipe.poll():
+                    self.ready |= self._pipe.recv()
+                    self._unanswered = 0
+                if self.ready and self._unanswered * BEAT > UNANSWERED:
+                    self._fault = "the watchdog froze"
+                elif self._is_well():
+                    self._fed = time.monotonic()
+                    self._unanswered += 1
+                    self._send("beat", None)
                 time.sleep(BEAT)
         except (EOFError, OSError):
+            self._has_lapsed()  # a watchdog that takes over closes the pipe too
             self._fault = self._fault or f"the watchdog has gone; see {self._log}"
-        except Stopped:
-            pass
 
 
-def main() -> None:
+def main() -> int:
     pipe = Connection(int(sys.argv[1]))
     _, (make, patience) = pipe.recv()
     name = f"_watchdog_{os.getpid()}"
     with ros_process(name, [], start_parameter_services=False, enable_rosout=False) as process:
-        resort = make(process)
-        if _listen(pipe, resort):
-            pipe.close()
-            safe = resort.carry_out(max(patience, 1.0))
-            outcome = "the plant is safe" if safe else "the plant could not be reached"
-            print(time.strftime("%F %T"), "The watchdog acted:", outcome, flush=True)
+        action = make(process)
+        if not _listen(pipe, action):
+            return 0
+        pipe.close()
+        safe = action.carry_out(max(patience, 1.0))
+        outcome = "the plant is safe" if safe else f"it could NOT confirm a stop: {action.problem}"
+        print(time.strftime("%F %T"), "The watchdog acted:", outcome, flush=True)
+        return 0 if safe else UNCONFIRMED
 
 
-def _listen(pipe: Connection, resort: StopAction) -> bool:
+def _listen(pipe: Connection, action: StopAction) -> bool:
     """Answer heartbeats until the tuner is gone. Returns whether it left the plant in its care."""
     armed = False
     with suppress(EOFError, OSError):
@@ -170,13 +183,13 @@ def _listen(pipe: Connection, resort: StopAction) -> bool:
                 break
             if kind == "beat":
                 with suppress(OSError):  # messages that follow still count
-                    pipe.send(resort.connected())
+                    pipe.send(action.connected())
             elif kind == "armed":
                 armed = content
             else:
-                resort.situation = content
+                action.situation = content
     return armed
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

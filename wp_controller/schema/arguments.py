@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,8 +17,15 @@ T = TypeVar("T")
 FLAG = "--ros-args"
 
 
+def is_demo(name: str) -> bool:
+    """Whether a namespace, or a node's full name, is one of those that the demos make."""
+    return bool(re.match(r"/demo_[0-9a-f]{8}(/|$)", name))
+
+
 @dataclass(frozen=True)
 class RosArguments:
+    """A node's name and namespace, its parameter files and overrides, and its remappings."""
+
     name: str
     namespace: str = "/"
     files: list[str] = field(default_factory=list)

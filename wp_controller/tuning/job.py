@@ -24,7 +24,6 @@ class Job(Generic[S]):
     policy: Policy | None
     originals: dict[str, float] | None = None  # of a live controller, once they have been read
     robot: Record = field(default_factory=dict)  # what tells this plant from another
-    simulated: bool = False  # the run is a `demo`
     resumed: bool = False
 
     def header(self) -> Record:
@@ -35,7 +34,6 @@ class Job(Generic[S]):
             "parameters": [asdict(parameter) for parameter in self.parameters],
             "originals": self.originals,
             "robot": self.robot,
-            "simulated": self.simulated,
         }
 
     @property

@@ -14,7 +14,7 @@ from typing import Any
 
 from wp_controller.errors import BadInput, Stopped
 
-FORMAT = 1
+FORMAT = 2
 RESERVE = 1 << 20  # bytes of disk kept back, so that the trial that meets a full disk is saved
 MAX_LINE = 1 << 24  # bytes
 FIELDS: dict[str, set[str]] = {
@@ -80,7 +80,7 @@ class Journal:
         journal._file.truncate(whole)
         journal._file.seek(whole - 1)
         journal._file.write(b"\n")
-        journal.append({"event": "resume"})
+        journal.append({"event": "resume", "format": FORMAT})
         journal._keep_reserve()
         return journal
 
@@ -161,8 +161,8 @@ def _records(path: Path) -> Iterator[tuple[Record, int]]:
 def _parse(line: bytes, first: bool) -> Record:
     record = json.loads(line)
     event = str(record.get("event")) if isinstance(record, dict) else ""
-    if first and event == "start" and record.get("format") != FORMAT:
-        raise ValueError(f"this release reads format {FORMAT}, not {record.get('format')!r}")
+    if event in ("start", "resume") and record.get("format", 1) not in range(1, FORMAT + 1):
+        raise ValueError(f"this release reads formats 1 to {FORMAT}, not {record['format']!r}")
     if event not in FIELDS or first != (event == "start") or FIELDS[event] - record.keys():
         raise ValueError("this is not a journal record")
     return record

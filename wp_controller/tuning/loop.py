@@ -11,7 +11,7 @@ from wp_controller.tuning.journal import Record
 from wp_controller.tuning.margin import TRIES, keep_margin, with_headroom
 from wp_controller.tuning.proof import prove
 from wp_controller.tuning.result import FORMAT
-from wp_controller.tuning.session import Session
+from wp_controller.tuning.session import CLOSING, Session
 from wp_controller.tuning.settings import RunSettings
 from wp_controller.tuning.tuner import Tuner
 from wp_controller.tuning.validation import Verdict, pairs, validate
@@ -35,8 +35,8 @@ def tune(
             session.measure("play", start)
         return result_of(session, Verdict(False, None, None, "`explore` is off"), old, start)
     if session.rig.needs_proof:
-        prove(session, Space(parameters), bool(gains))
-    if not session.counts.keys() & {"margin", "before", "after"}:
+        prove(session, Space(parameters))
+    if not any(session.measured[phase] for phase in CLOSING):
         kept = 2 * pairs(settings.trials) + (TRIES - 1) * bool(gains)
         _learn(session, with_headroom(parameters, gains, margin), policy, kept)
     learned = session.best or start
@@ -62,13 +62,14 @@ def _learn(
     session: Session, parameters: Sequence[Parameter], policy: Policy | None, kept: int
 ) -> None:
     settings = session.settings
-    tuner = make_tuner(settings, parameters, policy)
-    if session.best:
-        snapshot = session.journal.snapshot(session.counts["learn"])
-        if not (snapshot and tuner.restore(snapshot)):
-            tuner = make_tuner(settings, starting_at(parameters, session.best), policy)
+    snapshot = session.snapshot() if session.best else None
+    start = (snapshot or {}).get("start", {})  # what differs from the parameters' own start
+    tuner = make_tuner(settings, starting_at(parameters, start), policy)
+    if session.best and not (snapshot and tuner.restore(snapshot)):
+        start = session.best
+        tuner = make_tuner(settings, starting_at(parameters, start), policy)
     while session.left > kept and not (settings.stop_early and tuner.finished()):
-        session.learn(tuner)
+        session.learn(tuner, start)
 
 
 def result_of(

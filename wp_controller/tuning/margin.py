@@ -34,7 +34,7 @@ def keep_margin(
     values = values | {p.name: values[p.name] / margin for p in scaled if p.group in session.blamed}
     for attempt in range(TRIES):
         values = values | {p.name: _tidy(values[p.name], p) for p in scaled}
-        if attempt == session.counts["margin"]:
+        if attempt == len(session.measured["margin"]):
             if not session.left:
                 break
             larger = {p.name: min(values[p.name] * margin, p.upper) for p in scaled}

@@ -28,7 +28,7 @@ class Progress:
 
     def show(self, session: Session, record: Record) -> None:
         self._seconds, self._timed = self._seconds + record["seconds"], self._timed + 1
-        done, total = session.counts.total(), session.settings.trials
+        done, total = session.counts.total(), session.budget
         left = tqdm.format_interval(session.left * self._seconds / self._timed)
         outcome = record["ending"] if record["cost"] is None else f"cost {record['cost']:.4g}"
         state = f"{record['phase']}, {outcome}, trips {session.tripped}, at most {left} left"

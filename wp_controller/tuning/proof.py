@@ -1,21 +1,22 @@
-"""Shows that the parameters change the motion. A controller may accept gains and ignore them."""
+"""Shows that the parameters change the motion. A node may accept values and ignore them."""
 
 from __future__ import annotations
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
 from wp_controller.core.parameters import Space
 from wp_controller.errors import Stopped
 from wp_controller.tuning.journal import Record
 from wp_controller.tuning.session import Session
 
-PROBE = 0.35  # in the Space's units: gains fall by 30%, which is the stable direction
+PROBE = 0.35  # in the Space's units: a gain falls by 30%, which is the stable direction
 ROUNDS = 3
-# The least change in a joint's tracking error. Feedback gains should change it by about 40%.
-LEAST, LEAST_FOR_GAINS = 0.05, 0.2
+LEAST = 0.05  # the share by which some joint's tracking error must change
+POINTS = 150  # at which the errors of two trials are compared
 
 
-def prove(session: Session, space: Space, gains: bool) -> None:
+def prove(session: Session, space: Space) -> None:
     """Run the starting values twice for the noise, then lower ones; repeat while in doubt."""
     scale = 1.0
     for rounds in range(1, ROUNDS + 1):
@@ -26,23 +27,31 @@ def prove(session: Session, space: Space, gains: bool) -> None:
         alike = [r for r in probed if r["values"] == probed[-1]["values"]]
         if probed[-1]["ending"] == "tripped":
             scale /= 2
-        elif differ(
-            usual, [r for r in alike if r["errors"]], scale * (LEAST_FOR_GAINS if gains else LEAST)
-        ):
+        elif differ(_errors(session, usual), _errors(session, alike), scale * LEAST):
             return
     raise Stopped(
-        "changing the parameters does not change the motion beyond its noise. Either the "
-        "controller ignores them (it may read them only once, or command positions), or the "
-        "joint states echo the commands"
+        "changing the parameters does not change the motion beyond its noise. Their node may "
+        "read them only once, at its start"
     )
 
 
-def differ(usual: list[Record], probed: list[Record], least: float) -> bool:
-    """Whether some joint's error trace moves by the share `least`, and by 3 standard errors."""
-    a, b = (np.array([[*r["errors"].values()] for r in records]) for records in (usual, probed))
+def differ(a: Array, b: Array, least: float) -> bool:
+    """Whether some joint's error moves by the share `least`, and by 3 standard errors.
+
+    Args:
+        a, b: Tracking errors under two sets of values, shape (trials, joints, points).
+    """
     change = np.mean((b.mean(axis=0) - a.mean(axis=0)) ** 2, axis=1)
     noise = a.var(axis=0, ddof=1).mean(axis=1) * (1 / len(a) + 1 / len(b))
     return bool(np.any(change > np.maximum(9 * noise, least**2 * np.mean(a**2, axis=(0, 2)))))
+
+
+def _errors(session: Session, records: list[Record]) -> Array:
+    errors = []
+    for recording in (session.recording(r) for r in records if r["ending"] == "completed"):
+        even = np.linspace(recording.time[0], recording.time[-1], POINTS)
+        errors.append([np.interp(even, recording.time, joint) for joint in recording.error.T])
+    return np.array(errors)
 
 
 def _probe(space: Space, size: float) -> dict[str, float]:

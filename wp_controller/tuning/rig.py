@@ -19,6 +19,7 @@ class Rig(ABC):
     gains: Collection[str] = ()  # the parameters that have to keep a margin from instability
     margin = 1.0  # the factor by which they can be raised
     needs_proof = False  # the plant may accept parameters and ignore them
+    cost_format = 1  # the oldest journal format whose costs are on this rig's present scale
     identity: Mapping[str, Any] = {}  # what result.json says of the plant
 
     @classmethod
@@ -35,8 +36,10 @@ class Rig(ABC):
         raise NotImplementedError
 
     @classmethod
-    def apply(cls, job: Job[Any], values: dict[str, float] | None, force: bool) -> None:
-        """Give the live plant a run's `values`, or with None the job's `originals`."""
+    def apply(
+        cls, job: Job[Any], folder: Path, values: dict[str, float] | None, force: bool
+    ) -> None:
+        """Give the live plant the `values` of the run in `folder`, or with None its originals."""
         raise NotImplementedError
 
     def engaged(self, folder: Path) -> AbstractContextManager[None]:

@@ -8,13 +8,16 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from wp_controller.core.recording import Recording
 from wp_controller.core.trial import Episode, Trial
 from wp_controller.errors import Stopped
-from wp_controller.tuning.journal import Journal, Record, read_journal
+from wp_controller.tuning.journal import FORMAT, Journal, Record, read_journal
+from wp_controller.tuning.recordings import load_recording, recording_path, save_recording
 from wp_controller.tuning.rig import Rig
 from wp_controller.tuning.settings import RunSettings
 from wp_controller.tuning.tuner import Tuner
 
+CLOSING = ("margin", "before", "after")  # the phases that follow learning
 INVALID_IN_A_ROW = 10
 
 
@@ -41,29 +44,53 @@ class Session:
         self.tripped = 0
         self.blamed: set[str | None] = set()  # the groups that tripped while learning
         self.best: dict[str, float] | None = None  # after the last learning trial
+        self.budget = settings.trials  # the most trials that the run may have
+        self._rescaled = False  # the learner's snapshot is of costs on an earlier scale
         self._next_id = 1
         self._streak: Counter[str] = Counter()  # endings since the last completed trial
-        for record in read_journal(journal.folder):
-            self._next_id += record["event"] == "resume"  # a trial may have been in progress
-            if record["event"] == "trial":
-                self._tally(record)
+        self._replay()
 
     @property
     def left(self) -> int:
-        """Trials that the `trials` setting still allows."""
-        return self.settings.trials - self.counts.total()
+        """Trials that the run may still have."""
+        return self.budget - self.counts.total()
 
-    def learn(self, tuner: Tuner) -> None:
-        """One trial, and one update."""
+    def snapshot(self) -> Record | None:
+        """The learner's state after the last learning trial, if it can be used."""
+        return None if self._rescaled else self.journal.snapshot(self.counts["learn"])
+
+    def recording(self, record: Record) -> Recording:
+        """The recording of a journalled trial."""
+        return load_recording(recording_path(self.journal.folder, record["id"]))
+
+    def learn(self, tuner: Tuner, start: dict[str, float]) -> None:
+        """One trial, and one update of a tuner that began at `start`."""
         trial = tuner.ask()
         episode, record = self._run("learn", trial)
         tuner.tell_episode(trial, episode)
-        snapshot = {"told": self.counts["learn"] + 1, **tuner.snapshot()}
-        self._commit(record | {"best": tuner.best()}, snapshot)
+        snapshot = {"told": self.counts["learn"] + 1, "start": start, **tuner.snapshot()}
+        self._commit(episode, record | {"best": tuner.best()}, snapshot)
 
     def measure(self, phase: str, values: dict[str, float]) -> None:
         """One trial that the learner does not see."""
-        self._commit(self._run(phase, Trial(0, values))[1])
+        self._commit(*self._run(phase, Trial(0, values)))
+
+    def _replay(self) -> None:
+        written_as = FORMAT
+        for record in read_journal(self.journal.folder):
+            if record["event"] == "trial":
+                self._tally(record)
+            elif record["event"] in ("start", "resume"):
+                self._next_id += record["event"] == "resume"  # a trial may have been in progress
+                if written_as < self.rig.cost_format <= record.get("format", 1):
+                    self._forget_costs()
+                written_as = record.get("format", 1)
+
+    def _forget_costs(self) -> None:
+        """The trials so far were scored on another scale. Learning goes on from its best values."""
+        self.budget += sum(len(self.measured[phase]) for phase in CLOSING)
+        self.measured.clear()
+        self._rescaled = True
 
     def _run(self, phase: str, trial: Trial) -> tuple[Episode, Record]:
         began = time.monotonic()
@@ -79,16 +106,21 @@ class Session:
             "strain": episode.strain,
             "blamed": episode.blamed,
             "reason": episode.reason,
-            "errors": {} if phase in ("learn", "play") else episode.errors,
             "seconds": round(time.monotonic() - began, 4),
         }
 
-    def _commit(self, record: Record, snapshot: Record | None = None) -> None:
-        self.journal.append(record, snapshot)
-        self._tally(record)
+    def _commit(self, episode: Episode, record: Record, snapshot: Record | None = None) -> None:
+        try:
+            if episode.recording:
+                save_recording(recording_path(self.journal.folder, record["id"]), episode.recording)
+        except OSError as error:
+            raise Stopped(f"cannot write to {self.journal.folder}: {error.strerror}") from error
+        finally:  # the journal has a reserve of its own for a full disk
+            self.journal.append(record, snapshot)
+            self._tally(record)
         tally = {
             "trial": self.counts.total(),
-            "trials": self.settings.trials,
+            "trials": self.budget,
             "trips": self.tripped,
         }
         self.rig.publish(record, tally)
@@ -107,7 +139,7 @@ class Session:
         self.counts[record["phase"]] += 1
         self.tripped += record["ending"] == "tripped"
         if record["phase"] == "learn":
-            self.best = record["best"]
+            self.best, self._rescaled = record["best"], False
             self.blamed |= {record["blamed"]} - {None}
         elif record["phase"] != "play":
             self.measured[record["phase"]].append(record)

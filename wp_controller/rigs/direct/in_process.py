@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from wp_controller.core.trial import Episode, Trial
-from wp_controller.motion.cost import score
 from wp_controller.motion.running_cost import RunningCost
 from wp_controller.policies import Policy
 from wp_controller.rigs.direct.runner import Runner
@@ -14,15 +13,16 @@ from wp_controller.tuning.rig import Rig
 
 class PendulumRig(Rig):
     def __init__(self, settings: DirectSettings, policy: Policy, pendulum: Pendulum) -> None:
-        self._settings, self._pendulum = settings, pendulum
+        self._pendulum = pendulum
         self._runner = Runner(settings, policy)
         self._costs = RunningCost(()) if settings.cost.source == "running_cost" else None
+        self._cost = self._costs or settings.joint_cost()
 
     def run(self, trial: Trial) -> Episode:
         runner, pendulum = self._runner, self._pendulum
         runner.begin(trial)
-        while not (runner.idle and runner.recording):
+        while not (runner.idle and runner.log):
             pendulum.tick(float(runner.step(pendulum.sample)[0]))
             if self._costs:
                 self._costs.add([pendulum.sample.time, pendulum.cost])
-        return score(runner.recording, self._settings.joints, self._settings.cost, self._costs)
+        return runner.log.episode(self._cost)

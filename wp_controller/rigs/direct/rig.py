@@ -14,7 +14,6 @@ from std_msgs.msg import Float64MultiArray
 
 from wp_controller.core.trial import Episode, Trial
 from wp_controller.errors import Stopped
-from wp_controller.motion.cost import score
 from wp_controller.motion.running_cost import RunningCost
 from wp_controller.motion.sample import Sample
 from wp_controller.rigs.direct.runner import Runner
@@ -52,6 +51,7 @@ class DirectRig(RosRig):
         self._costs: RunningCost | None = follow_running_cost(
             self._receiver, job, settings.lockstep
         )
+        self._cost = self._costs or settings.joint_cost()
         self._lock = threading.Lock()  # guards the runner, and the two below
         self._driving = False
         self._unanswered: Sample | None = None
@@ -104,12 +104,12 @@ class DirectRig(RosRig):
             self._drive(None)
         self._node.wait_for_start()
         self._drive(trial)
-        recording, costs = self._runner.recording, self._costs
-        assert recording
+        log, costs = self._runner.log, self._costs
+        assert log
         if costs:
-            end = recording.times[-1] - 1e-7
+            end = log.end - 1e-7
             self._node.wait(lambda: costs.latest >= end, timeout=self._settings.limits.stale_after)
-        return score(recording, self._settings.joints, self._settings.cost, costs)
+        return log.episode(self._cost)
 
     def finish(self, values: dict[str, float]) -> None:
         self._drive(None)

@@ -8,10 +8,10 @@ from wp_controller.core.arrays import Array
 from wp_controller.errors import Stopped
 from wp_controller.motion.limits import Monitor, Trip
 from wp_controller.motion.path import Motion
-from wp_controller.motion.recorder import Recording
 from wp_controller.motion.sample import Sample
 from wp_controller.policies import Actor
 from wp_controller.rigs.direct.hold import Hold, clip
+from wp_controller.rigs.direct.trial_log import TrialLog
 
 FADE_TIME = 0.2  # s over which the step from the hold's command to the policy's is faded out
 
@@ -27,7 +27,7 @@ class PolicyRollout:
         self._jump: Array | None = None
 
     def step(
-        self, sample: Sample, actor: Actor, noisy: bool, recording: Recording | None
+        self, sample: Sample, actor: Actor, noisy: bool, log: TrialLog | None
     ) -> tuple[Array, Trip | None]:
         """The command for this sample, and the limit that it has passed, if any."""
         elapsed = sample.time - self._began
@@ -40,9 +40,12 @@ class PolicyRollout:
         if not np.isfinite(command).all():
             raise Stopped("the policy gave a command that is not finite")
         carried = self._carried(mean, elapsed)
-        trip = self._monitor.check(sample, reference, clip(mean + carried, self._saturation), noisy)
-        if recording:
-            recording.add(sample.time, error, self._monitor.shaking)
+        demand = clip(mean + carried, self._saturation)
+        trip = self._monitor.check(sample, reference, demand, noisy)
+        if log:
+            log.recorder.add(sample, reference, clip(command + carried, self._saturation))
+            log.demands.append(demand)
+            log.end = sample.time
         return command + carried, trip
 
     def _carried(self, mean: Array, elapsed: float) -> Array:

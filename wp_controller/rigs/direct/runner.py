@@ -15,12 +15,13 @@ from wp_controller.core.trial import Trial
 from wp_controller.errors import Stopped
 from wp_controller.motion.limits import Monitor, per_joint
 from wp_controller.motion.path import tour
-from wp_controller.motion.recorder import Recording
+from wp_controller.motion.recorder import Recorder
 from wp_controller.motion.sample import Sample
 from wp_controller.policies import Actor, Policy
 from wp_controller.rigs.direct.hold import Hold, clip
 from wp_controller.rigs.direct.rollout import PolicyRollout
 from wp_controller.rigs.direct.settings import DirectSettings
+from wp_controller.rigs.direct.trial_log import TrialLog
 
 SPEED_TIME = 0.05  # s over which the speed is averaged
 REST_TIME = 0.15  # s of slow motion that count as rest
@@ -43,11 +44,11 @@ class Runner:
         self._trial: Trial | None = None
         self._script: Script | None = None
         self.idle = False  # it has done what `begin` asked, and goes on giving commands
-        self.recording: Recording | None = None
+        self.log: TrialLog | None = None
 
     def begin(self, trial: Trial | None) -> None:
         """Run `trial`, or with None just come to rest at the starting pose."""
-        self._trial, self.recording, self.idle = trial, None, False
+        self._trial, self.log, self.idle = trial, None, False
 
     def step(self, sample: Sample) -> Array:
         """The command for this sample. Raises Stopped if the hold gains lose the plant."""
@@ -64,15 +65,15 @@ class Runner:
         distance = np.abs(self._sample.position - self._home).max()
         if distance > self._settings.limits.start_distance:
             raise Stopped(f"the plant is {distance:.3g} from the first waypoint: move it there")
-        recording = None
+        log = None
         while True:
             monitor = self._monitor()
             yield from self._return(monitor)
             while not self._trial:
                 if not self.idle:
-                    self.recording, recording, self.idle = recording, None, True
+                    self.log, log, self.idle = log, None, True
                 yield self._hold_at(self._tour.knots[0], monitor)
-            recording = yield from self._run()
+            log = yield from self._run()
 
     def _return(self, monitor: Monitor) -> Script:
         """Brake, go to the starting pose, and settle."""
@@ -100,8 +101,8 @@ class Runner:
             raise Stopped(f"under the hold gains, {trip}")
         return command
 
-    def _run(self) -> Generator[Array, None, Recording | None]:
-        """One trial, or a chain of continuing ones. Returns the recording that is still owed."""
+    def _run(self) -> Generator[Array, None, TrialLog | None]:
+        """One trial, or a chain of continuing ones. Returns the log that is still owed."""
         monitor = self._monitor()
         rollout = PolicyRollout(
             self._tour, self._hold, monitor, self._saturation, self._sample.time
@@ -109,15 +110,15 @@ class Runner:
         while trial := self._trial:
             self._trial, end = None, self._sample.time + self._tour.duration - 1e-7
             actor, noisy = Actor(self._policy, trial), trial.exploration is not None
-            recording = Recording(monitor.strain, actor=actor)
-            command, recording.trip = rollout.step(self._sample, actor, noisy, recording)
-            while not recording.trip and self._sample.time < end:
+            log = TrialLog(Recorder(self._settings.joints), actor)
+            command, log.trip = rollout.step(self._sample, actor, noisy, log)
+            while not log.trip and self._sample.time < end:
                 yield command
-                command, recording.trip = rollout.step(self._sample, actor, noisy, recording)
-            recording.strain = monitor.strain
-            if recording.trip or not _continuing(trial):
-                return recording
-            self.recording, self.idle = recording, True
+                command, log.trip = rollout.step(self._sample, actor, noisy, log)
+            log.strain = monitor.take_strain()
+            if log.trip or not _continuing(trial):
+                return log
+            self.log, self.idle = log, True
             yield command
             actor = Actor(self._policy, Trial(trial.id, trial.values))
             while self.idle:  # the plant runs on while the learner thinks

@@ -9,6 +9,7 @@ import numpy as np
 
 from wp_controller.core.parameters import Parameter
 from wp_controller.errors import BadInput
+from wp_controller.motion.cost import JointCost
 from wp_controller.motion.path import Motion, tour
 from wp_controller.motion.settings import PerJoint
 from wp_controller.policies import (
@@ -61,6 +62,9 @@ class DirectSettings(JointSettings):
     def what_to_tune(self) -> tuple[Policy, tuple[Parameter, ...]]:
         policy = make_policy(self.policy, joint_layout(self.joints), self.seed)
         return policy, tuned_parameters(policy, self.parameters)
+
+    def joint_cost(self) -> JointCost:
+        return JointCost(self.joints, self.cost, self.limits, True, self.joints)
 
     def schedule(self) -> Iterator[str]:
         speed = self.motion.return_speed

@@ -1,94 +1,107 @@
-"""`apply` and `restore`: ramps a live controller's gains, with the arm at rest."""
+"""`apply` and `restore`: check that the arm is the run's, then change its values and watch it."""
 
 from __future__ import annotations
 
-import shlex
-import time
-from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
-import numpy as np
-
-from wp_controller.core.arrays import Array
-from wp_controller.errors import Stopped
-from wp_controller.motion.path import Motion, waypoints
-from wp_controller.rigs.trajectory_controller import gains
+from wp_controller.errors import Stopped, refuse
+from wp_controller.rigs.trajectory_controller import findings
 from wp_controller.rigs.trajectory_controller.backup import GainBackup
-from wp_controller.rigs.trajectory_controller.claim import Claim
-from wp_controller.rigs.trajectory_controller.controller import Controller
-from wp_controller.rigs.trajectory_controller.course import blend, constant, rest
-from wp_controller.rigs.trajectory_controller.inspection import reach
-from wp_controller.ros.joint_states import listen
-from wp_controller.ros.process import helper_process
+from wp_controller.rigs.trajectory_controller.gains import Values
+from wp_controller.rigs.trajectory_controller.hand_over import hand_over, mismatches
+from wp_controller.rigs.trajectory_controller.inspection import Inspection
+from wp_controller.rigs.trajectory_controller.settings import ArmSettings
+from wp_controller.rigs.trajectory_controller.stop_action import ArmStop
+from wp_controller.ros.parameter_client import ParameterClient
+from wp_controller.ros.process import Process, helper_process
+from wp_controller.schema.arguments import is_demo
 from wp_controller.tuning.job import Job
+from wp_controller.tuning.progress import say
+from wp_controller.tuning.result import NAME, read_result
 
-RAMP_STEP = 0.02  # s
-RAMP_TIME = (0.2, 1.0)  # s: at least, and for each factor of e
-MOVED = 0.01  # rad, while we listen
+PATIENCE = 10.0  # s
 
 
-def put(job: Job, values: gains.Values) -> None:
-    assert job.originals
-    settings, joints = job.settings, job.settings.joints
+def apply_values(job: Job[ArmSettings], folder: Path, values: Values | None, force: bool) -> None:
+    """Give the controller the tuned `values` of the run in `folder`, or with None its originals."""
+    settings, originals = job.settings, job.originals or {}
     backup = GainBackup(settings.controller)
     backup.lock()
     with helper_process(job.arguments) as process:
-        controller = reach(process, settings.controller, job.originals)
-        claim = Claim(process, controller.node)
-        states, samples, _ = listen(process, list(joints))
-        positions = np.array([sample.position for sample in samples])
-        if claim.contested:
-            raise Stopped(f"another tuner is using {controller.node}")
-        if samples and np.ptp(positions, axis=0).max() > MOVED:
-            raise Stopped("the arm is moving. Gains are changed only at rest")
-        if not samples and values != job.originals:
-            raise Stopped("no joint states came, so the arm may not be at rest")
-        old = controller.read(job.originals)
-        new, cut_off = old | values, backup.unfinished(old)
-        if cut_off and backup.unfinished(new):
+        client = ParameterClient(process, settings.controller, originals)
+        found = Inspection(process, client, settings.joints)
+        survey = found.survey
+        refuse(list(findings.link_problems(survey)))
+        absent = [name for name in values or originals if name not in survey.parameters]
+        if absent or tuple(survey.joints) != settings.joints:
             raise Stopped(
-                f"a run was cut off: first `wp-controller restore {shlex.quote(str(cut_off))}`"
+                f"{settings.controller} does not have the joints and parameters of this run"
             )
-        duration = RAMP_TIME[0] + RAMP_TIME[1] * gains.distance(old, new)
-        if cut_off and samples and (sag := backup.sag()):
-            pose, home = positions.mean(axis=0), waypoints(settings.motion, joints)[0]
-            if np.abs(np.angle(np.exp(1j * (pose - home)))).max() < settings.limits.start_distance:
-                hold = _hold(pose, np.array(sag), old, new, joints, duration * states.pace)
-                controller.send(controller.trajectory(joints, hold))
-        _ramp(controller, old, new, joints, duration)
-        if controller.read(new) != new:
-            raise Stopped(f"{controller.node} did not keep the new values")
+        cut_off = values is None and survey.backup is not None and survey.backup[1] == originals
+        if not cut_off:
+            leftover = survey.backup and findings.leftover_problem(survey)
+            refuse([*findings.rest_problems(survey), *filter(None, [leftover])])
+
+        read = {name: survey.parameters.get(name) for name in originals}
+        live = {n: v for n, v in read.items() if isinstance(v, float)} | survey.hidden_gains
+        new = {n: v for n, v in (values or originals).items() if n in live}
+        setup = survey.setup(settings, live, [p.name for p in job.parameters])
+        known = [] if cut_off else [originals, *_tuned(folder, originals)]
+        found_wrong = list(mismatches(survey, job.robot, known, setup, new))
+        if is_demo(settings.controller):
+            found_wrong.append("the run was simulated")
+        _show(found_wrong, force)
+
+        found.link.address = replace(found.link.address, tolerances=survey.tolerances(settings))
+        found.link.flush()
+        if cut_off:
+            _rescue(ArmStop(found.link, replace(setup, originals=live | new)), live)
+            return
+        backup.write(folder, originals)
+        _ramp(process, ArmStop(found.link, setup), new)
         backup.clear()
+        backup.note_applied(new, [*job.robot.get("earlier", []), *[originals] * bool(values)])
 
 
-def _hold(
-    pose: Array,
-    sag: Array,
-    old: gains.Values,
-    new: gains.Values,
-    joints: Sequence[str],
-    span: float,
-) -> Motion:
-    """A cut-off run left the offset for its own gains. The originals need theirs back."""
-    softening = gains.column(new, joints, "p") / gains.column(old, joints, "p")
-    drained = np.isin(joints, gains.switched_off(old, new, joints))
-
-    def offset(share: Array) -> Array:
-        return sag * softening ** (1 - share) * np.where(drained, share, 1.0)
-
-    return rest(constant(pose), span, offset).command
+def _tuned(folder: Path, originals: Values) -> list[Values]:
+    return [originals | read_result(folder)["values"]] if (folder / NAME).exists() else []
 
 
-def _ramp(
-    controller: Controller,
-    old: gains.Values,
-    new: gains.Values,
-    joints: Sequence[str],
-    duration: float,
-) -> None:
-    """A signal does not cut this short: that would leave gains that nobody has tried."""
-    drained, began, share = gains.switched_off(old, new, joints), time.monotonic(), 0.0
-    while share < 1:
-        share = float(blend(np.minimum((time.monotonic() - began) / duration, 1.0)))
-        controller.write(gains.draining(gains.between(old, new, share), drained, 1 - share))
-        time.sleep(RAMP_STEP)
-    controller.write(new)
+def _show(found: list[str], force: bool) -> None:
+    lines = "".join(f"\n  {text}" for text in found)
+    if found and not force:
+        raise Stopped(
+            f"this does not look like the arm of that run, so nothing was changed:{lines}\n"
+            "Add --force if it is, as after a change of tool."
+        )
+    if found:
+        say(f"Going ahead, although:{lines}")
+
+
+def _ramp(process: Process, stop: ArmStop, values: Values) -> None:
+    """If anything goes wrong, the rescue brings back the values that were live."""
+
+    def check() -> None:
+        if process.signalled:
+            raise Stopped(f"it received {process.signalled}")
+
+    try:
+        hand_over(stop.rescue, values, check)
+    except Stopped as error:
+        if stop.carry_out(PATIENCE):
+            raise Stopped(f"{error}. The gains are back as they were") from None
+        raise Stopped(f"{error}. The gains are NOT confirmed back: {stop.problem}") from None
+
+
+def _rescue(stop: ArmStop, live: Values) -> None:
+    """Finish what a run that was cut off could not. Its reference suits the gains that it left."""
+    rescue, executor = stop.rescue, stop.rescue.executor
+    rescue.gains.values = live
+    if (
+        executor.wait(lambda: executor.watch.has_rested(0.1), 1.0)
+        and not executor.link.foreign_goal
+    ):
+        rescue.adopt()
+    if not stop.carry_out(PATIENCE):
+        raise Stopped(f"the original gains are NOT confirmed back: {stop.problem}")

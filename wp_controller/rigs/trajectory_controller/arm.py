@@ -1,158 +1,182 @@
-"""The manoeuvres of a live arm. Each ends at rest at the starting pose."""
+"""The manoeuvres of a live arm during a run. Each ends at rest, at the start of the path."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.recording import Recording
+from wp_controller.core.trial import Episode
 from wp_controller.errors import Stopped
-from wp_controller.motion.path import PEAK, tour
-from wp_controller.motion.recorder import Recording
-from wp_controller.rigs.trajectory_controller import gains
-from wp_controller.rigs.trajectory_controller.course import (
-    SLOW_RATE,
-    Course,
-    blend,
-    constant,
-    locate,
-    rest,
-)
-from wp_controller.rigs.trajectory_controller.executor import Executor
-from wp_controller.rigs.trajectory_controller.watch import sag_along
+from wp_controller.motion.path import PEAK, Motion
+from wp_controller.motion.recorder import Recorder
+from wp_controller.rigs.trajectory_controller.active_trajectory import JITTER
+from wp_controller.rigs.trajectory_controller.faults import Tripped, check_arm, check_control
+from wp_controller.rigs.trajectory_controller.gains import Values
+from wp_controller.rigs.trajectory_controller.link import ControllerState
+from wp_controller.rigs.trajectory_controller.rescue import Rescue
+from wp_controller.rigs.trajectory_controller.settings import RETURN_RATE, SLOW_RATE
 
-RAMP_STEP = 0.02  # s between the steps of a change of gains
-RAMP_TIME = (0.06, 0.35)  # s: at least, and for each factor of e
-NUDGES = (1.15, 1.35)
-NUDGE_TIME = 0.3  # s
-CREEP = 0.08  # rad/s at which an offset changes; `d` turns that into a torque
-NEGLIGIBLE = 0.001  # rad of sag
-ECHO = 1e-5  # rad: no real arm tracks this well
+CREEP = 0.1  # rad/s at which the arm is led onto its path
+ASTRAY = 0.005  # rad that the reference may be from where it belongs at the start of a pass
+GLANCE = 0.1  # s between two looks at the gains in effect
+ECHO = 1e-5  # no real arm repeats each step of its commands to within this share of it
+ECHO_CYCLES = 25
 
 
 class Arm:
-    def __init__(self, pilot: Executor) -> None:
-        self._pilot, self._joints = pilot, pilot.settings.joints
-        self._path = tour(pilot.settings.motion, self._joints, closed=True)
-        self._home = self._path.knots[0, 0]
-        self._along = 0.0  # s into the path, where the arm was found
-        self._original_p = self._p(pilot.originals.values)
+    """Any manoeuvre may raise Tripped, or Stopped. `check` is called throughout, and may too."""
 
-    @property
-    def position(self) -> Array:
-        return self._pilot.watch.recent(0.03)[0]
+    def __init__(self, rescue: Rescue, path: Motion, check: Callable[[], None]) -> None:
+        self._rescue = rescue
+        self._executor = rescue.executor
+        self._gains = rescue.gains
+        self._setup = rescue.setup
+        self._path = path
+        self._check = check
+        self._glanced = -math.inf
+        self._states: list[ControllerState] = []  # of the last pass
 
-    def make_ready(self, continuous: list[bool], resumed: bool) -> None:
-        """Look again, changing nothing: the start may come long after the checks."""
-        pilot = self._pilot
-        pilot.start_watching(self._home, continuous)
-        pilot.rest(0.1)
-        self._along, away = locate(self._path, self.position, continuous, resumed)
-        if np.abs(away).max() > pilot.settings.limits.start_distance:
-            raise Stopped("the arm is no longer near the motion's first pose")
-        if np.abs(pilot.watch.velocity).max() > pilot.settings.motion.settle_speed:
+    def take_over(self, anywhere: bool) -> None:
+        """Look again, since the start may come long after the checks. It sends nothing.
+
+        The arm has to be at the start of the path, unless it may have stopped `anywhere` on it.
+        """
+        executor = self._executor
+        executor.wait(lambda: executor.recent, 1.0)
+
+        def guard() -> None:
+            self._check()
+            check_arm(executor)
+
+        executor.guard = guard
+        if executor.link.foreign_goal or not executor.wait(
+            lambda: executor.watch.has_rested(0.1), 1.0
+        ):
             raise Stopped("the arm is moving")
-        pilot.verify()
-
-    def take_over(self, sags: bool) -> None:
-        """Start commanding from where the controller's reference is, and go to the first pose."""
-        pilot = self._pilot
-        reference = self._find_reference() if sags else self.position
-        first, error = reference - self._path.at(self._along)[0], reference - self.position
-        duration = max(0.2, PEAK * np.abs(first - error).max() / CREEP)
-        move = rest(
-            self._path, duration, lambda share: first + share * (error - first), self._along
-        )
-        pilot.follow(Course(self._path, move, constant(error), start=pilot.now))
-        pilot.send(move)
-        pilot.finish()
-        if self._along:
-            self.come_back()
+        _, away = self._path.nearest(executor.state.sample.position, anywhere)
+        if np.abs(away).max() > self._setup.limits.start_distance:
+            raise Stopped("the arm is no longer near the motion's first pose")
+        self._gains.verify()
+        self._gains.glance()
+        self._rescue.adopt()
+        executor.guard = self._guard
 
     def rehearse(self) -> None:
-        """Go slowly along the path under the original gains, and learn how the arm sags on it."""
-        pilot, recording = self._pilot, self.travel(SLOW_RATE)
-        spread = np.ptp(np.array(recording.errors), axis=0)
-        if spread.max() > 0.95 * np.ptp(self._path.knots[:, 0], axis=0).max():
-            pilot.stall()
-        if spread.max() < ECHO:
-            raise Stopped("the joint states echo the commands. Have the driver report its encoders")
-        pilot.slack = 0.02 + 2 * spread
-        pilot.amend(sag=sag_along(recording, pilot.course))
-
-    def travel(self, rate: float) -> Recording:
-        self._pilot.send(self._pilot.course.passing(rate), record=True)
-        self._pilot.finish()
-        return self._pilot.recording()
-
-    def come_back(self) -> None:
-        self._pilot.send(self._pilot.course.returning())
-        self._pilot.finish()
-
-    def change(self, values: gains.Values) -> None:
-        """Ramp to `values`, while the offset moves so that `p` times it stays the same torque."""
-        pilot, course = self._pilot, self._pilot.course
-        old, new = pilot.live, pilot.live | values
-        if old == new:
-            return
-        p_old, p_new, last = self._p(old), self._p(new), course.move.last_offset
-        error = self._home + last - self.position
-        torque, usual = p_old * error, self._original_p * course.sag.at(0)[0]
-        drained = gains.switched_off(old, new, self._joints)
-        wanted = np.where(np.isin(self._joints, drained), usual, torque)
-
-        def offset(share: Array) -> Array:
-            carrying = (torque + share * (wanted - torque)) / (p_old * (p_new / p_old) ** share)
-            return carrying + (1 - share) * (last - error)
-
-        # An integral that outlives a rescue has taken over some of the weight, or given some up.
-        lasting = gains.column(pilot.originals.values, self._joints, "i") != 0
-        shift = lasting * (torque - usual) / self._original_p
-        pilot.amend(sag=course.sag.shifted(shift), altered=True)
-        creeping = PEAK * np.abs(wanted / p_new - last).max() / CREEP
-        duration = max(RAMP_TIME[0] + RAMP_TIME[1] * gains.distance(old, new), creeping)
-        pilot.send(rest(self._path, duration, offset))
-        self._ramp(new, pilot.course.start, duration, drained)
-        pilot.finish()
-        pilot.amend(altered=new != pilot.originals.values)
-
-    def _ramp(
-        self, new: gains.Values, start: float, duration: float, drained: Sequence[str] = ()
-    ) -> None:
-        pilot, old = self._pilot, self._pilot.live
-        while (elapsed := pilot.now + RAMP_STEP / 2 - start) < duration:
-            share = float(blend(np.array(max(elapsed, 0.0) / duration)))
-            pilot.set(
-                gains.draining(gains.between(old, new, share), drained, 1 - share), last=False
+        """Go slowly along the path under the original gains, and learn the arm's weight on it."""
+        self.go_home()
+        try:
+            recording, _ = self.travel(self._path.slowed(SLOW_RATE))
+        except Tripped as error:
+            self._recover()
+            raise Stopped(
+                f"on the slow pass under the original gains, {error.trip}. Widen that limit, or "
+                "choose a gentler motion"
+            ) from None
+        if _echoes(recording):
+            raise Stopped(
+                "the driver echoes its commands as the state. Have it report its encoders"
             )
-            pilot.wait(lambda: pilot.now >= start + elapsed + RAMP_STEP / 2)
-        if drained:
-            pilot.set(gains.draining(new, drained))
-            pilot.rest(0.05)
-        pilot.set(new)
+        self._rescue.loads.learn(recording)
 
-    def _find_reference(self) -> Array:
-        """The controller does not tell its reference, but the arm does, when `p` changes.
+    def change(self, values: Values) -> None:
+        self._gains.change(values)
+        self.go_home()
 
-        At rest the torque is p (reference - position) plus a constant, so two values of `p` give
-        the reference. Both are above the original, so that friction opposes both alike.
+    def try_values(self, values: Values, motion: Motion) -> tuple[Episode, float]:
+        """One trial, not yet scored, and the stamp at which its motion began."""
+        watch = self._executor.watch
+        watch.monitor.take_strain()
+        self._states = []
+        try:
+            self.change(values)
+            recording, began = self.travel(motion)
+        except Tripped as error:
+            trip, strain = error.trip, watch.monitor.take_strain()
+            recording = self._recording(self._states or self._executor.recent, 0.0, math.inf)
+            self._recover()
+            return Episode("tripped", {}, strain, trip.joint, str(trip), recording=recording), 0.0
+        return Episode("completed", strain=watch.monitor.take_strain(), recording=recording), began
+
+    def travel(self, motion: Motion) -> tuple[Recording, float]:
+        """Run a motion that starts and ends at the path's start.
+
+        Returns its recording, whose times are the motion's, and the stamp at which it began.
         """
-        pilot, originals = self._pilot, self._pilot.originals.values
-        position, effort = pilot.watch.recent(0.1)
-        loaded = (np.abs(effort) > NEGLIGIBLE * self._original_p) | (not pilot.states.has_effort)
-        if not loaded.any():
-            return position
-        names = gains.named(np.array(self._joints)[loaded], "p")
-        readings = []
-        for factor in (*NUDGES, 1.0):
-            self._ramp(originals | {n: originals[n] * factor for n in names}, pilot.now, NUDGE_TIME)
-            pilot.rest(NUDGE_TIME + 0.1)
-            readings.append(pilot.watch.recent(0.15))
-        (q1, torque1), (q2, torque2), _ = readings
-        p1, p2 = (factor * self._original_p for factor in NUDGES)
-        found = (torque2 - torque1 + p2 * q2 - p1 * q1) / (p2 - p1)
-        return np.where(loaded, found, position)
+        executor = self._executor
+        executor.recorded = self._states = []
+        try:
+            goal = executor.move(motion.shifted(executor.state.reference[0] - motion.start))
+        finally:
+            executor.recorded = None
+        self._settle()
+        self._gains.verify()
+        start = goal.start if math.isfinite(goal.start) else goal.sent
+        return self._recording(self._states, start, motion.duration), start
 
-    def _p(self, values: gains.Values) -> Array:
-        return gains.column(values, self._joints, "p")
+    def _recording(self, states: Iterable[ControllerState], start: float, span: float) -> Recording:
+        recorder = Recorder(self._setup.joints)
+        for state in states:
+            if -JITTER < (time := state.sample.time - start) < span + JITTER:
+                recorder.add(state.sample._replace(time=time), state.reference, state.output)
+        return recorder.recording()
+
+    def _recover(self) -> None:
+        """After a trip: the original gains, a hold, and the way back. Raises if it was no trip."""
+        executor = self._executor
+        self._gains.glance()
+        self._rescue.run(executor.patience)
+        executor.watch.trip = None
+        self._guard()
+        executor.watch.rearm()
+        try:
+            self.go_home()
+        except Tripped as error:
+            raise Stopped(f"on the way back under the original gains, {error.trip}") from None
+
+    def go_home(self) -> None:
+        """Along the path to its nearer end, with the error that holds the arm up there."""
+        executor, path = self._executor, self._path
+        reference = executor.state.reference[0]
+        last = self._rescue.standing_error(path.start)
+        if np.abs(reference - last - path.start).max() < ASTRAY:
+            return
+        along, _ = path.nearest(executor.state.sample.position)
+        end = 0.0 if along < path.duration / 2 else path.duration
+        first = reference - path.at(along)[0]
+        duration = PEAK * max(abs(end - along) / RETURN_RATE, np.abs(last - first).max() / CREEP)
+        times = [0.0, max(duration, 0.2)]
+        way = path.retimed(Motion.stops(times, np.array([[along], [end]])))
+        executor.move(way.plus(Motion.stops(times, [first, last])))
+        self._settle()
+
+    def _settle(self) -> None:
+        executor = self._executor
+        deadline = executor.time + self._setup.motion.settle_timeout
+        executor.wait(lambda: executor.watch.has_rested(0.0) or executor.time > deadline)
+        if executor.time > deadline:
+            raise Stopped("the arm does not come to rest within motion.settle_timeout")
+
+    def _guard(self) -> None:
+        executor = self._executor
+        self._check()
+        check_control(executor)
+        check_arm(executor)
+        if executor.time > self._glanced + GLANCE:
+            self._glanced = executor.time
+            self._gains.glance()
+
+
+def _echoes(recording: Recording) -> bool:
+    """Whether a joint's position is its command of some cycles earlier, plus a constant."""
+    moved = np.diff(recording.position, axis=0)
+    for sent in (recording.reference_position, recording.command):
+        steps = np.diff(sent, axis=0)
+        for lag in range(min(ECHO_CYCLES, len(steps))):
+            asked = steps[: len(steps) - lag]
+            exact = np.abs(moved[lag:] - asked) < ECHO * np.abs(asked)
+            if np.any(exact.sum(axis=0) > 0.3 * np.count_nonzero(asked, axis=0) + ECHO_CYCLES):
+                return True
+    return False

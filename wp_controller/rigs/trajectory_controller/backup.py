@@ -1,26 +1,30 @@
-"""The original gains of a controller, on the disk for as long as a run may have changed them."""
+"""The gain backup: a controller's original gains, on the disk while a run may have changed them."""
 
 from __future__ import annotations
 
 import fcntl
 import json
 import os
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from wp_controller.errors import BadInput, Stopped
 from wp_controller.files.atomic import write_atomically
 from wp_controller.rigs.trajectory_controller.gains import Values
 
+MAX_APPLIED = 50
+
 
 class GainBackup:
-    """One for each ROS domain and controller, under ROS_HOME."""
+    """One for each ROS domain and controller, under ROS_HOME. It also notes what was applied."""
 
     def __init__(self, controller: str) -> None:
         home = Path(os.environ.get("ROS_HOME") or Path.home() / ".ros") / "wp_controller"
         name = f"{os.environ.get('ROS_DOMAIN_ID') or 0}{quote(controller, safe='')}"
-        self._controller, self.path = controller, home / f"{name}.json"
+        self._controller = controller
+        self.path = home / f"{name}.json"
+        self._applied = home / f"{name}.applied"
 
     def lock(self) -> int:
         """A descriptor that keeps this computer's other tuners away while any copy is open."""
@@ -33,26 +37,35 @@ class GainBackup:
             raise Stopped(f"another tuner, or its watchdog, is using {self._controller}") from None
         return descriptor
 
-    def write(self, folder: Path, originals: Values, sag: Sequence[float] = ()) -> None:
-        """`sag` is the error at the starting pose under the originals, once it is known."""
-        entry = {"run": str(folder.absolute()), "originals": originals, "sag": list(sag)}
+    def write(self, folder: Path, originals: Values) -> None:
+        entry = {"run": str(folder.absolute()), "originals": originals}
         write_atomically(self.path, json.dumps(entry, indent=2).encode())
 
-    def unfinished(self, live: Values) -> Path | None:
-        """The run that left other gains in the controller than it found, if there is one."""
-        try:
-            entry = json.loads(self.path.read_bytes())
-            differs = any(live.get(name, old) != old for name, old in entry["originals"].items())
-            return Path(entry["run"]) if differs else None
-        except FileNotFoundError:
-            return None
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise BadInput(
-                f"{self.path} is damaged ({error}): check the gains, then delete it"
-            ) from None
-
-    def sag(self) -> list[float]:
-        return list(json.loads(self.path.read_bytes()).get("sag", []))
+    def read(self) -> tuple[Path, Values] | None:
+        """The run whose original gains have not been seen back in effect, and those gains."""
+        entry = _load(self.path, "run", "originals")
+        return entry and (Path(entry["run"]), entry["originals"])
 
     def clear(self) -> None:
         self.path.unlink(missing_ok=True)
+
+    def note_applied(self, values: Values, earlier: list[Values]) -> None:
+        """The controller has `values` now. It had each of `earlier` before, the oldest first."""
+        entry = {"values": values, "earlier": earlier[:1] + earlier[1:][-MAX_APPLIED:]}
+        write_atomically(self._applied, json.dumps(entry, indent=2).encode())
+
+    def earlier(self, live: Values) -> list[Values]:
+        """What the controller had before each `apply` that led to its `live` values."""
+        entry = _load(self._applied, "values", "earlier")
+        led_here = entry and all(live.get(n, v) == v for n, v in entry["values"].items())
+        return entry["earlier"] if led_here else []
+
+
+def _load(path: Path, *keys: str) -> Any:
+    try:
+        entry = json.loads(path.read_bytes())
+        return {key: entry[key] for key in keys}
+    except FileNotFoundError:
+        return None
+    except (ValueError, KeyError, TypeError) as error:
+        raise BadInput(f"{path} is damaged ({error}): check the gains, then delete it") from None

@@ -1,214 +1,188 @@
-"""Sends moves to a live arm, and waits for them with every guard up."""
+"""The trajectory executor: sends goals, and sees in the controller's state that they run."""
 
 from __future__ import annotations
 
-import threading
-import time
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
-from typing import Any
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
-from sensor_msgs.msg import JointState
 
 from wp_controller.core.arrays import Array
 from wp_controller.errors import Stopped
-from wp_controller.motion.limits import Trip
-from wp_controller.motion.recorder import Recording
-from wp_controller.rigs.trajectory_controller import gains
-from wp_controller.rigs.trajectory_controller.controller import PATIENCE, SENDS, Unanswered
-from wp_controller.rigs.trajectory_controller.course import Course, Move
-from wp_controller.rigs.trajectory_controller.rescue import Originals, Rescue
-from wp_controller.rigs.trajectory_controller.settings import ArmSettings
+from wp_controller.motion.path import Motion
+from wp_controller.rigs.trajectory_controller.active_trajectory import Goal
+from wp_controller.rigs.trajectory_controller.gains_in_effect import LEAST_STATES
+from wp_controller.rigs.trajectory_controller.link import ControllerState, Link, Setup
 from wp_controller.rigs.trajectory_controller.watch import Watch
-from wp_controller.ros.joint_states import JointStates
-from wp_controller.ros.tuner_node import TunerNode
 
-POLL = 0.25  # s between looks at the live gains
-GLANCE = 0.012  # s that a trip waits for one
-BRIEF = 0.04  # s that a ramp waits for a reply
-TIMELY = 0.1  # s: a move whose start is known no better than this is not scored
-LOST_SPEED = 0.35  # an arm that loses this share of its speed in all joints was stopped
-
-
-class Tripped(Stopped):
-    """A limit was passed. Unless a trial answers for it, it stops the run."""
-
-    def __init__(self, trip: Trip) -> None:
-        super().__init__(f"outside a trial, {trip}")
-        self.trip = trip
+PATIENCE = 30.0  # s: after a lost packet, Fast DDS may hold replies back for 3 s, or again
+RESEND_HOLD = 0.06  # s after which a hold that has not been seen or answered is sent again
+RESEND_MOVE = 0.3  # s, likewise for a move from rest
+RESEND_ACCEPTED = 1.0  # s, likewise for any goal that was accepted
+MAX_LATENCY = 0.03  # s that a hold allows for its own way to the controller
+RESET = 1.0  # s by which stamps go back when a simulation starts anew
+KEPT_GOALS = 8
 
 
-class Executor:
-    """Any method that waits may raise Tripped, or Stopped."""
+class TrajectoryExecutor:
+    """Every wait takes in each state, and then calls `guard`, which may raise Stopped."""
 
-    def __init__(self, node: TunerNode, settings: ArmSettings, originals: Originals) -> None:
-        self.settings, self.originals, self._node = settings, originals, node
-        self.states = JointStates(settings.joints, settings.limits.stale_after)
-        self.rescue = Rescue(node.process, originals, self.states)
-        self.rescue.on_brake = self.follow
-        self.on_course: Callable[[Course], None] = lambda course: None
-        self.live = dict(originals.values)  # what the controller should have now
-        self._unconfirmed = [self.live]  # what it may have, since its last reply to a change
-        self.slack = np.full(len(settings.joints), np.inf)  # rad by which friction may hold it back
-        self._controller = self.rescue.controller
-        self._lock = threading.Lock()  # between the receiver's thread and ours
-        self._watch: Watch | None = None
-        self._polled = 0.0
-        self._began = (0.0, 0.0)  # the last move did, between these two stamps
+    def __init__(self, link: Link, setup: Setup) -> None:
+        self.link = link
+        self.watch = Watch(setup)
+        self.guard: Callable[[], None] = lambda: None
+        self.before_sending: Callable[[], None] = lambda: None
+        self.patience = PATIENCE  # s for which an answer is awaited
+        self.goals: list[Goal] = []  # those that may be running, oldest first
+        self.running: Goal | None = None  # None while the reference is not ours
+        self.latency = 0.0  # s from the last state before a goal is sent to its start
+        self.recent: deque[ControllerState] = deque(maxlen=LEAST_STATES)
+        self.taken = 0  # states so far
+        self.recorded: list[ControllerState] | None = None  # grows, if it is a list
+        self._setup = setup
+        self._heard = -math.inf
+        self.silent = True  # no state has come for limits.stale_after
+        self._again: Callable[[], None] = lambda: None  # sends the goal that is wanted
+        self._attempts: list[Goal] = []  # each time that it was sent
+        self._accepted: Callable[[], bool | None] = lambda: True
+        self._resend_after = math.inf
 
     @property
-    def course(self) -> Course:
-        assert self.rescue.situation
-        return self.rescue.situation
+    def state(self) -> ControllerState:
+        return self.recent[-1]
 
     @property
-    def watch(self) -> Watch:
-        assert self._watch
-        return self._watch
+    def time(self) -> float:
+        """The stamp of the last state, in s."""
+        return self.state.sample.time
 
     @property
-    def now(self) -> float:
-        assert self.states.sample
-        return self.states.sample.time
+    def confirmed(self) -> bool:
+        """Whether the controller has been seen to run the last goal."""
+        return self.running in self._attempts or not self._attempts
 
     @property
-    def timely(self) -> bool:
-        return self._began[1] - self._began[0] < TIMELY
+    def finished(self) -> bool:
+        """Whether the controller has run the last goal to its end."""
+        return self.confirmed and self.running is not None and self.running.finished
 
-    def take(self, message: JointState) -> None:
-        with self._lock:
-            if (sample := self.states.take(message)) and self._watch:
-                self._watch.take(sample)
-                if self._watch.tripped_at == sample.time:
-                    self._node.process.wake()
+    @contextmanager
+    def guarded_by(
+        self, guard: Callable[[], None], patience: float | None = None
+    ) -> Iterator[None]:
+        """Use another guard for a while, and another patience if one is given."""
+        before = self.guard, self.patience
+        self.guard, self.patience = guard, patience or self.patience
+        try:
+            yield
+        finally:
+            self.guard, self.patience = before
 
-    def start_watching(self, pose: Array, continuous: list[bool]) -> None:
-        with self._lock:
-            self.states.strict = True
-            self._watch = Watch(self.settings, self.states.align(pose, continuous))
+    def wait(self, until: Callable[[], object], timeout: float = math.inf) -> bool:
+        """False if `timeout` seconds passed first."""
+        deadline = self.link.now() + timeout
+        while True:
+            self._take_states()
+            self.guard()
+            self._resend()
+            if until():
+                return True
+            if self.link.now() > deadline:
+                return False
 
-    def rearm(self) -> None:
-        with self._lock:
-            self.watch.rearm()
+    def wait_for(self, seconds: float) -> None:
+        """Let so much of the controller's time pass."""
+        end = self.time + seconds
+        self.wait(lambda: self.time >= end)
 
-    def follow(self, course: Course, record: bool = False) -> None:
-        """Note a new course: for the watch, for a rescue, and for the watchdog."""
-        self.rescue.situation = course
-        with self._lock:
-            self.watch.follow(course, record)
-        self.on_course(course)
+    def adopt(self, stiffness: Array) -> None:
+        """Take the reference, which is at rest, for our own."""
+        self.running = Goal(Motion.still(self.state.reference[0]), stiffness, self.time, math.inf)
+        self.goals = [self.running]
 
-    def amend(self, **changes: Any) -> None:
-        self.follow(replace(self.course, **changes))
-
-    def send(self, move: Move, record: bool = False) -> None:
-        """Moves start gently from rest, so one that may have been lost is simply started again."""
-        message = self._controller.trajectory(self.settings.joints, move.command)
-        for _ in range(SENDS):
-            self._check()
-            course = self.course.after(move, self._next_cycle(), time.monotonic(), self.states.pace)
-            self.follow(course, record)
-            self._began = self.now, np.inf
-            if self._controller.send(message):
-                break
-        with suppress(Unanswered):
-            self._controller.read([*self.live][:1], TIMELY, self._check)  # for its round trip
-            self._began = self._began[0], self._next_cycle() + self.states.period / 2
-
-    def finish(self) -> None:
-        """Wait for the end of the move, and for rest."""
-        self.wait(lambda: self.now >= self.course.end)
-        self._settle(self.wait)
-        self.verify()
-
-    def recording(self) -> Recording:
-        with self._lock:
-            return self.watch.recording(
-                self._began[0], min(self._began[1], self._began[0] + TIMELY)
+    def move(self, motion: Motion) -> Goal:
+        """Run a motion that starts at rest where the reference is, and wait for its end."""
+        assert self.running
+        stiffness = self.running.stiffness
+        self._want(lambda: self._send(motion, stiffness), RESEND_MOVE)
+        self.confirm()
+        overdue = self.time + 2 * motion.duration + self.patience
+        self.wait(lambda: self.finished or self.time > overdue)
+        goal = self.running
+        if not self.finished:
+            raise Stopped(
+                "the controller does not get on with its trajectory. Is the robot paused?"
             )
+        if math.isfinite(goal.start):
+            self.latency = min(goal.start - goal.sent, MAX_LATENCY)
+        return goal
 
-    def set(self, values: gains.Values, last: bool = True) -> None:
-        """Only the `last` step of a ramp waits long for a reply: the ramp has to keep its pace."""
-        self._glance(BRIEF)
-        self.live = self.live | values
-        self._unconfirmed.append(self.live)
-        changed = {n: v for n, v in values.items() if any(v != old[n] for old in self._unconfirmed)}
-        with suppress(*[] if last else [Unanswered]):
-            self._controller.write(changed, PATIENCE if last else BRIEF, self._check)
-            self._unconfirmed = [self.live]
+    def hold(self, stiffness: Array, carried: Array) -> None:
+        """Brake along the running trajectory, without waiting, and suit it to a new `stiffness`.
 
-    def wait(self, until: Callable[[], object]) -> None:
-        def watched() -> object:
-            self._check()
-            if time.monotonic() - self._polled > POLL:
-                self._glance(POLL)
-            return until()
+        Args:
+            stiffness: Each joint's `p`.
+            carried: The effort in N m that `p` times the error has to go on giving.
+        """
 
-        self._node.wait(watched)
+        def send() -> None:
+            assert self.running
+            goal = self.running
+            braking = goal.motion.braking(max(goal.elapsed, 0.0) + self.latency)
+            shift = sag(carried, stiffness) - sag(carried, goal.stiffness)
+            self._send(braking.shifted(shift), stiffness)
 
-    def rest(self, seconds: float) -> None:
-        end = self.now + seconds
-        self.wait(lambda: self.now >= end)
+        self._want(send, RESEND_HOLD)
 
-    def halt(self) -> None:
-        """After a trip: the original gains and a hold. Stops the run if it was no trip."""
-        watch, found = self.watch, None
-        with suppress(Unanswered):
-            found = self._controller.read(self.live, GLANCE)
-        self.rescue.act(PATIENCE)
-        if found:
-            self._compare(found)
-        self.live = dict(self.originals.values)
-        self._unconfirmed = [self.live]
-        self._node.wait(lambda: self.now >= self.course.end + 0.1)
-        stood = watch.still_since < watch.tripped_at + 0.1 and watch.unfollowed().max() > 0.005
-        if watch.lost_speed() > LOST_SPEED or stood:
-            self.stall()
-        self._settle(self._node.wait)
-        self.rearm()
+    def confirm(self) -> None:
+        """Wait until the controller has been seen to run the last goal."""
+        if not self.wait(lambda: self.confirmed or not self.running, self.patience):
+            raise Stopped("the controller has not been seen to take its trajectory")
 
-    def stall(self) -> None:
-        self.rescue.stalled = True
-        raise Stopped("the arm does not follow: a protective stop, or the controller has restarted")
+    def _want(self, send: Callable[[], None], resend_after: float) -> None:
+        self._again, self._attempts, self._resend_after = send, [], resend_after
+        send()
 
-    def _check(self) -> None:
-        self._node.check()
-        if self.watch.trip:
-            raise Tripped(self.watch.trip)
-        if self.rescue.situation and self.now - self.watch.still_since > 0.1:
-            p, original = (
-                gains.column(v, self.settings.joints, "p")
-                for v in (self.live, self.originals.values)
-            )
-            if np.any(self.watch.unfollowed() > self.slack * np.maximum(original / p, 1.0)):
-                self.stall()
+    def _send(self, motion: Motion, stiffness: Array) -> None:
+        goal = Goal(motion, stiffness, self.time)
+        older = [old for old in self.goals[:-KEPT_GOALS] if old is self.running]
+        self.goals = [*older, *self.goals[-KEPT_GOALS:], goal]
+        self._attempts.append(goal)
+        self.before_sending()
+        self._accepted = self.link.send(motion)
 
-    def _next_cycle(self) -> float:
-        """The stamp at which something sent now is likely to take effect."""
-        return self.now + self.states.age * self.states.pace + self.states.period / 2
+    def _take_states(self) -> None:
+        for state in self.link.receive():
+            if self.recent and state.sample.time <= self.time:
+                if state.sample.time > self.time - RESET:  # out of order, or the clock has paused
+                    continue
+                self.watch = Watch(self._setup)
+            self.taken += 1
+            self._heard = self.link.now()
+            self.recent.append(state)
+            self.watch.take(state)
+            if self.recorded is not None:
+                self.recorded.append(state)
+            self.running = next((goal for goal in self.goals[::-1] if goal.explains(state)), None)
+            if self.running is None or self.link.foreign_goal:
+                self.running, self.goals = None, []
+        self.silent = self.link.now() - self._heard > self._setup.limits.stale_after
+        if self.silent or self.running is None:
+            self.link.withdraw()
 
-    def _settle(self, wait: Callable[[Callable[[], object]], object]) -> None:
-        motion = self.settings.motion
-        deadline = self.now + motion.settle_timeout
-        wait(lambda: np.abs(self.watch.velocity).max() < motion.settle_speed or self.now > deadline)
-        if self.now > deadline:
-            raise Stopped("the arm does not come to rest")
+    def _resend(self) -> None:
+        if self.confirmed or self.silent or self.running is None:
+            return
+        if (accepted := self._accepted()) is False:
+            self._attempts = []
+            raise Stopped("the controller refused a trajectory. Its log says why")
+        waited = self.time - self._attempts[-1].sent
+        if waited > (RESEND_ACCEPTED if accepted else self._resend_after):
+            self._again()
 
-    def verify(self, timeout: float = PATIENCE) -> None:
-        """Stop the run unless the controller has the gains that we gave it."""
-        self._polled = time.monotonic()
-        self._compare(self._controller.read(self.live, timeout, self._check))
 
-    def _glance(self, timeout: float) -> None:
-        with suppress(Unanswered):
-            self.verify(timeout)
-
-    def _compare(self, found: gains.Values) -> None:
-        for name, value in found.items():
-            if all(value != sent[name] for sent in self._unconfirmed):
-                raise Stopped(
-                    f"{name} is {value:g}, not {self.live[name]:g}: "
-                    "someone else changed it, or the controller has restarted"
-                )
+def sag(effort: Array, stiffness: Array) -> Array:
+    """The error in rad at which each joint's `p` gives `effort`. It is 0 for a joint with none."""
+    return effort / np.where(stiffness > 0, stiffness, np.inf)

@@ -1,129 +1,104 @@
-"""What stands in the way of tuning an arm, each with its remedy."""
+"""What stands in the way of tuning an arm, each with its cause and its remedy."""
 
 from __future__ import annotations
 
 import math
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from wp_controller.core.parameters import Parameter
 from wp_controller.motion.limits import per_joint
-from wp_controller.motion.path import PEAK, tour, waypoints
-from wp_controller.rigs.trajectory_controller.course import locate
 from wp_controller.rigs.trajectory_controller.gains import gain, integral_clamp
+from wp_controller.rigs.trajectory_controller.gains_in_effect import LEAST_STATES
 from wp_controller.rigs.trajectory_controller.settings import ArmSettings
 from wp_controller.rigs.trajectory_controller.survey import Survey
 from wp_controller.spelling import advice, listing
 
-MIN_RATE = 50.0  # Hz
-GOOD_RATE = 100.0  # Hz
+MIN_RATE = 80.0  # Hz: twice the highest frequency that counts as shaking
+MOVED = 0.005  # rad, during the survey
+ROOM = 0.8  # the share of limits.tracking_error that sag and lag may take
+RELOAD = "in the controller's YAML file, and load the controller again"
 
 
-def problems(
-    survey: Survey, settings: ArmSettings | None = None, resumed: bool = False
-) -> list[str]:
-    found = list(_arm_problems(survey))
-    if settings and survey.interface and len(survey.pose) == len(survey.joints) > 0:
-        found += _settings_problems(settings, survey, resumed)
+def link_problems(survey: Survey) -> Iterator[str]:
+    """Why the arm cannot be watched at all. While there are any, nothing else can be judged."""
+    controller = survey.controller
+    if not survey.joints:
+        yield (
+            f"{controller} is not a joint_trajectory_controller: it has no `joints` and "
+            "`command_interfaces`. `ros2 control list_controllers` shows the right name."
+        )
+    elif len(survey.states) < LEAST_STATES and not survey.fault:
+        rate = survey.parameters.get("state_publish_rate")
+        yield (
+            f"{controller}/controller_state is silent, so the controller is inactive. Activate "
+            "it, with `ros2 control switch_controllers` or the robot's own program."
+            if rate is None or rate > 2 * LEAST_STATES
+            else f"controller_state is too slow. Set state_publish_rate to 100 or more {RELOAD}."
+        )
+    if survey.fault:
+        yield f"{survey.fault}."
+    if survey.rival:
+        yield f"another tuner is using {controller}. Stop it first."
+
+
+def problems(survey: Survey, moving: Sequence[str]) -> list[str]:
+    """Those that no settings can cure, if the joints `moving` are to move."""
+    if found := list(link_problems(survey)):
+        return found
+    found += [*_controller_problems(survey), *_gain_problems(survey, moving)]
+    return [*found, *rest_problems(survey)]
+
+
+def rest_problems(survey: Survey) -> Iterator[str]:
+    """Why the arm is not at rest, if it is not."""
+    if survey.foreign_goal or np.ptp([s.reference[0] for s in survey.states], axis=0).any():
+        yield "the arm is moving, or has a goal, from another node. Stop whatever commands it."
+        return
+    swings = np.ptp(survey.positions, axis=0)
+    about_the_middle = survey.positions - survey.positions.mean(axis=0)
+    sides = [
+        np.sign(x[np.abs(x) > swing / 4])
+        for x, swing in zip(about_the_middle.T, swings, strict=True)
+    ]
+    turns_back = np.array([np.count_nonzero(np.diff(side)) > 1 for side in sides])
+    if shaking := np.compress((swings > MOVED) & turns_back, survey.joints).tolist():
+        yield (
+            f"these gains oscillate: {listing(shaking)} swing by up to {swings.max():.2g} rad "
+            "about a reference at rest. Try half of `p`, or more `d` (less, if the joint buzzes)."
+        )
+    elif swings.max() > 4 * MOVED:
+        yield "the arm is moving, although its reference is not. Wait until it has settled."
+
+
+def settings_problems(survey: Survey, settings: ArmSettings, resumed: bool) -> list[str]:
+    """All that stands in the way of a run with these settings."""
+    if survey.joints and tuple(survey.joints) != settings.joints:
+        return [
+            f"`joints` must be the controller's: {listing(survey.joints)}. "
+            "A joint with one waypoint stays where it is."
+        ]
+    moving = np.compress(settings.path().extent().speed > 0, settings.joints).tolist()
+    found = problems(survey, moving)
+    if not any(link_problems(survey)):
+        for parameter in settings.parameters:
+            found += _parameter_problems(parameter, survey)
+        found += _path_problems(survey, settings, resumed)
     return found
 
 
-def _arm_problems(survey: Survey) -> Iterator[str]:
-    """Those that no settings can cure."""
-    if not survey.joints:
-        yield f"{survey.controller} has no `joints`. Name a configured joint_trajectory_controller."
-        return
-    if not survey.interface:
-        yield (
-            f"{survey.controller} commands {survey.parameters.get('command_interfaces')}, so its "
-            "gains do nothing: a position-controlled arm is tuned in its drives. Set its "
-            "command_interfaces to [effort], or to [velocity] without open_loop_control."
-        )
-    elif unset := [j for j in survey.joints if not survey.gains.get(gain(j, "p"), 0) > 0]:
-        yield f"{listing(unset)} have no `p`. Give the controller gains that hold the arm first."
-    if survey.parameters.get("interpolation_method", "splines") != "splines":
-        yield "the controller would step from point to point. Set interpolation_method: splines."
-    if missing := [joint for joint in survey.joints if joint not in survey.pose]:
-        yield (
-            f"joint states are partial: they lack {listing(missing)}. Start the "
-            "joint_state_broadcaster, or remap joint_states to a topic that has every joint."
-        )
-    elif survey.fault:
-        yield f"{survey.fault}. Remap joint_states to the joint_state_broadcaster's own topic."
-    elif survey.rate < MIN_RATE:
-        yield (
-            f"joint states are too slow to show shaking: {survey.rate:.0f} Hz, under {MIN_RATE:g}. "
-            "Remap joint_states to the joint_state_broadcaster's own topic, not a slower copy."
-        )
-    if survey.urdf is None:
-        yield "nothing came on robot_description. Start robot_state_publisher, or remap the topic."
-    if survey.rival:
-        yield f"another tuner is using {survey.controller}. Stop it first."
-    elif survey.unfinished:
-        yield (
-            "the live gains are left over from a run that was cut off. Put the original ones "
-            f"back with `wp-controller restore {shlex.quote(str(survey.unfinished))}`."
-        )
-    yield from _clamp_problems(survey)
-
-
-def _settings_problems(settings: ArmSettings, survey: Survey, resumed: bool) -> Iterator[str]:
-    if sorted(settings.joints) != sorted(survey.joints):
-        yield (
-            f"`joints` must be the controller's: {listing(survey.joints)}. "
-            "A joint with one waypoint stays where it is."
-        )
-        return
-    for parameter in settings.parameters:
-        yield from _parameter_problems(parameter, survey)
-    poses = waypoints(settings.motion, settings.joints)
-    allowed = per_joint(settings.limits.tracking_error, len(settings.joints))
-    path = tour(settings.motion, settings.joints, closed=True)
-    pose = np.array([survey.pose[joint] for joint in settings.joints])
-    _, distances = locate(path, pose, survey.continuous(settings.joints), resumed)
-    for joint, positions, error, away in zip(
-        settings.joints, poses.T, allowed, distances, strict=True
-    ):
-        limits = survey.limits(joint)
-        if abs(away) > settings.limits.start_distance:
-            yield (
-                f"{joint} is {abs(away):.3g} from the motion's first pose, {positions[0]:g}. "
-                "Move the arm there, or run `init` again."
-            )
-        if positions.min() <= limits.lower or positions.max() >= limits.upper:
-            yield f"{joint} would leave the URDF's range, {limits.lower:g} to {limits.upper:g}."
-        if np.abs(np.diff(positions)).max() * PEAK / settings.motion.move_time > limits.velocity:
-            yield f"{joint} would pass the URDF's speed, {limits.velocity:g}. Raise move_time."
-        if error >= survey.tolerance(joint):
-            yield (
-                f"the controller abandons a motion at an error of {survey.tolerance(joint):g} in "
-                f"{joint}. Set limits.tracking_error below that."
-            )
-    if survey.speed > settings.motion.settle_speed:
-        yield "the arm is moving. Stop whatever else commands it."
-
-
 def warnings(survey: Survey) -> Iterator[str]:
-    if survey.noiseless:
-        yield (
-            "the joint states have no noise at all, so the driver may echo the commands as the "
-            "state. Have it report its encoders. The run stops if they turn out to be an echo."
-        )
-    if survey.rate < GOOD_RATE:
-        yield f"at {survey.rate:.0f} Hz, slow joint states may hide fast shaking. Raise their rate."
-    if not survey.efforts:
-        yield "joint states have no effort: it is not limited, and shaking is seen in the motion."
-    for name in ("cmd_timeout", "constraints.goal_time"):
-        if survey.parameters.get(name):
-            yield (
-                f"after {name} the controller may hold the measured position, which lets a loaded "
-                "arm sink. Set it to 0 while you tune."
-            )
-    if unclamped := [j for j in survey.joints if gain(j, "u_clamp_max") not in survey.gains]:
+    if any(link_problems(survey)):
+        return
+    if not survey.measures_effort and survey.interface != "effort":
+        yield "the driver reports no effort, so limits.effort does not act."
+    if survey.uses_gains:
+        unclamped = [j for j in survey.joints if gain(j, "u_clamp_max") not in survey.gains]
         remedy = "Limit it in the driver" if survey.humble else "Set u_clamp_max and u_clamp_min"
-        yield f"the controller has no clamp on its output for {listing(unclamped)}. {remedy}."
+        if unclamped:
+            yield f"the controller has no clamp on its output for {listing(unclamped)}. {remedy}."
 
 
 def integral_problem(joint: str, survey: Survey) -> str | None:
@@ -134,12 +109,79 @@ def integral_problem(joint: str, survey: Survey) -> str | None:
             "would step the torque and carry into the next trial. Leave `i` as it is."
         )
     low, high = integral_clamp(survey.gains, joint)
-    if survey.gains[gain(joint, "i")] == 0 and not 0 < high - low < math.inf:
+    if not survey.gains.get(gain(joint, "i")) and not 0 < high - low < math.inf:
         return (
             "an `i` of 0 is tuned only with a finite clamp, which bounds the torque that it can "
             f"leave behind. Set {gain(joint, 'i_clamp_max')} and i_clamp_min in the controller."
         )
     return None
+
+
+def leftover_problem(survey: Survey) -> str | None:
+    """Whether other gains than the original ones are in effect, from an earlier run."""
+    if survey.backup:
+        folder, originals = survey.backup
+        live = survey.parameters | survey.hidden_gains
+        if any(live.get(name, old) != old for name, old in originals.items()):
+            return (
+                "the live gains are left over from a run that was cut off. Put the original ones "
+                f"back with `wp-controller restore {shlex.quote(str(folder))}`."
+            )
+    for name, value in survey.hidden_gains.items():
+        return (
+            f"{name} reads {survey.gains[name]:g}, but {value:.4g} acts, as after a change while "
+            "the controller was inactive. Support the arm, and load the controller again."
+        )
+    return None
+
+
+def _controller_problems(survey: Survey) -> Iterator[str]:
+    if not survey.uses_gains:
+        yield (
+            f"{survey.controller} commands {survey.parameters.get('command_interfaces')}"
+            f"{' in open loop' * (survey.interface == 'velocity')}, so its gains do nothing. Such "
+            "an arm is tuned in its drives."
+        )
+    if survey.parameters.get("interpolation_method", "splines") != "splines":
+        yield f"the controller would step from point to point. Set interpolation_method {RELOAD}."
+    if survey.parameters.get("command_joints") not in (None, [], survey.parameters["joints"]):
+        yield "the controller's command_joints are not its joints, so its output cannot be read."
+    if survey.rate < MIN_RATE:
+        name = "state_publish_rate (and the update_rate)" if survey.humble else "the update_rate"
+        yield (
+            f"controller_state is too slow to show shaking: {survey.rate:.0f} Hz, under "
+            f"{MIN_RATE:g}. Set {name} to 100 or more {RELOAD}."
+        )
+    if not survey.urdf_text:
+        yield "nothing came on robot_description. Start robot_state_publisher, or remap the topic."
+
+
+def _gain_problems(survey: Survey, moving: Sequence[str]) -> Iterator[str]:
+    if not survey.uses_gains:
+        return
+    if problem := leftover_problem(survey):
+        yield problem
+    if unset := [joint for joint in moving if not survey.gains.get(gain(joint, "p"), 0) > 0]:
+        proposed = "".join(f"\n  {joint}: {_first_gains(survey, joint)}" for joint in unset)
+        yield (
+            f"there is no `p` for {listing(unset)}. Leave such joints out with `init --joints`, or "
+            f"start from these soft guesses, under `gains:` {RELOAD}:{proposed}"
+        )
+    for joint in [] if survey.humble else survey.joints:
+        low, high = integral_clamp(survey.gains, joint)
+        least = survey.parameters.get(gain(joint, "u_clamp_min"), -math.inf)
+        most = survey.parameters.get(gain(joint, "u_clamp_max"), math.inf)
+        if low > 0 or high < 0 or not least < most:
+            yield f"{joint} has invalid clamps, so gains are skipped. Put 0 between min and max."
+
+
+def _first_gains(survey: Survey, joint: str) -> str:
+    """Under effort commands, the joint's full effort comes at an error of half a radian."""
+    if survey.interface == "velocity":
+        return "{p: 3.0, i: 0.0, d: 0.0, ff_velocity_scale: 1.0}"
+    effort = survey.limits(joint).effort
+    p = 2 * effort if effort < math.inf else 10.0
+    return f"{{p: {p:.1f}, i: 0.0, d: {p / 20:.2f}}}"
 
 
 def _parameter_problems(parameter: Parameter, survey: Survey) -> Iterator[str]:
@@ -161,11 +203,43 @@ def _parameter_problems(parameter: Parameter, survey: Survey) -> Iterator[str]:
             yield f"{name} at 0 would freeze the integral in. Raise `lower`."
 
 
-def _clamp_problems(survey: Survey) -> Iterator[str]:
-    for joint in [] if survey.humble else survey.joints:
-        low, high = integral_clamp(survey.gains, joint)
-        least, most = (
-            survey.parameters.get(gain(joint, f"u_clamp_{end}")) for end in ("min", "max")
-        )
-        if low > 0 or high < 0 or (None not in (least, most) and not least < most):  # type: ignore[operator]
-            yield f"{joint} has invalid clamps, so gains are skipped. Put 0 between min and max."
+def _path_problems(survey: Survey, settings: ArmSettings, resumed: bool) -> Iterator[str]:
+    path = settings.path()
+    path = path.shifted(survey.turns(path))
+    lowest, highest, speed = path.extent()
+    allowed = per_joint(settings.limits.tracking_error, len(settings.joints))
+    _, away = path.nearest(survey.pose, anywhere=resumed)
+    sag, lag = np.abs(survey.sag), survey.lag(path)
+    for j, joint in enumerate(settings.joints):
+        limits = survey.limits(joint)
+        if abs(away[j]) > settings.limits.start_distance:
+            yield (
+                f"{joint} is {abs(away[j]):.3g} from the motion's first pose, {path.start[j]:g}. "
+                "Move the arm there, or run `init` again."
+            )
+        if lowest[j] <= limits.lower or highest[j] >= limits.upper:
+            yield (
+                f"{joint} would cross ±π, where its error could jump by 2π. Set "
+                f"{gain(joint, 'angle_wraparound')}: true {RELOAD}."
+                if survey.may_jump(joint)
+                else f"{joint} would leave the URDF's range, {limits.lower:g} to {limits.upper:g}."
+            )
+        if speed[j] > limits.velocity:
+            yield f"{joint} would pass the URDF's speed, {limits.velocity:g}. Raise move_time."
+        if allowed[j] >= survey.tolerance(joint):
+            yield (
+                f"the controller abandons a motion at an error of {survey.tolerance(joint):g} in "
+                f"{joint}. Set limits.tracking_error below that."
+            )
+        if sag[j] > ROOM * allowed[j]:
+            p = survey.gains.get(gain(joint, "p"), 0.0) * sag[j] / (0.4 * allowed[j])
+            yield (
+                f"{joint} sags by {sag[j]:.2g} at rest, and limits.tracking_error is "
+                f"{allowed[j]:g}. Raise its `p` to about {p:.0f} with `d` to match, compensate "
+                "gravity in the driver, or raise the limit."
+            )
+        elif lag[j] > ROOM * allowed[j]:
+            yield (
+                f"{joint} would lag by {lag[j]:.2g}, and limits.tracking_error is {allowed[j]:g}. "
+                "Set its ff_velocity_scale to 1, raise motion.move_time, or raise the limit."
+            )

@@ -1,90 +1,105 @@
-"""Looks at a live arm. It changes nothing."""
+"""Looks at a live arm over ROS. It changes nothing."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+import time
+from collections.abc import Sequence
+from dataclasses import replace
 
-import numpy as np
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
 from wp_controller.errors import Stopped, refuse
-from wp_controller.files.urdf import joint_limits
 from wp_controller.rigs.trajectory_controller import findings
 from wp_controller.rigs.trajectory_controller.backup import GainBackup
 from wp_controller.rigs.trajectory_controller.claim import Claim
-from wp_controller.rigs.trajectory_controller.controller import Controller
-from wp_controller.rigs.trajectory_controller.draft import draft
+from wp_controller.rigs.trajectory_controller.draft import chosen_joints, draft
+from wp_controller.rigs.trajectory_controller.link import ControllerState
+from wp_controller.rigs.trajectory_controller.ros_link import Address, RosLink
 from wp_controller.rigs.trajectory_controller.survey import Survey
-from wp_controller.ros.joint_states import listen
+from wp_controller.ros.parameter_client import ParameterClient
 from wp_controller.ros.process import DISCOVERY, Process, helper_process
 from wp_controller.schema.arguments import RosArguments
-from wp_controller.spelling import advice
 from wp_controller.tuning.progress import say
 
+LISTEN = 0.7  # s
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
-def reach(process: Process, name: str, values: Iterable[str] = ()) -> Controller:
-    controller = Controller(process, name, values)
-    if not process.spin_until(lambda: not controller.missing() or process.signalled, DISCOVERY):
-        pairs = process.node.get_node_names_and_namespaces()
-        nodes = {f"{space.rstrip('/')}/{node}" for node, space in pairs if node[0] != "_"}
-        nodes.discard(process.node.get_fully_qualified_name())
-        missing = controller.missing()[0]
-        hint = (
-            advice(missing, sorted(nodes)) if nodes else "No node is in sight; check ROS_DOMAIN_ID"
+class Inspection:
+    """The Survey of an arm, and the link over which it was made, which a run goes on to use.
+
+    If `joints` are the controller's in another order, both follow that order.
+    """
+
+    def __init__(
+        self,
+        process: Process,
+        client: ParameterClient,
+        joints: Sequence[str] = (),
+        stale_after: float = math.inf,
+    ) -> None:
+        say(f"# Looking at {client.node}, its controller_state and robot_description")
+        self._process = process
+        self.claim = Claim(process, client.node)
+        descriptions: list[String] = []
+        process.node.create_subscription(String, "robot_description", descriptions.append, LATCHED)
+        client.reach()
+        parameters = client.everything()
+        self.survey = found = Survey(client.node, parameters)
+        own = parameters.get("joints")
+        if not all(isinstance(x, list) and x for x in (own, parameters.get("command_interfaces"))):
+            return
+        process.spin_until(lambda: descriptions or process.signalled, DISCOVERY)
+        found = replace(
+            found,
+            joints=list(joints if sorted(joints) == sorted(own or []) else own or []),
+            urdf_text=descriptions[-1].data if descriptions else "",
         )
-        raise Stopped(f"there is no node {missing} with parameters. {hint}")
-    return controller
+        self.link = RosLink(process, Address(client.node, found.joints, found.interface), client)
+        # A limit in N m is one on the command, and says nothing of a current.
+        comparable = not (found.reports_current and found.interface == "effort")
+        self.link.also_watch(comparable, stale_after)
+        states, fault = self._listen()
+        self.survey = replace(
+            found,
+            states=states,
+            fault=fault,
+            foreign_goal=self.link.foreign_goal,
+            rival=self.claim.contested,
+            backup=GainBackup(client.node).read(),
+        )
+        for warning in findings.warnings(self.survey):
+            say(f"# Warning: {warning}")
 
-
-def survey(process: Process, controller: Controller, claim: Claim) -> Survey:
-    say(f"# Looking at {controller.node}, joint_states and robot_description")
-    descriptions: list[String] = []
-    node = process.node
-    subscription = node.create_subscription(
-        String, "robot_description", descriptions.append, LATCHED
-    )
-    parameters = controller.everything()
-    joints = parameters.get("joints") or []
-    states, samples, fault = listen(process, joints)
-    process.spin_until(lambda: descriptions or not joints, DISCOVERY)
-    node.destroy_subscription(subscription)
-    positions = np.array([sample.position for sample in samples] or [np.zeros(len(joints))])
-    efforts = [sample.effort for sample in samples if sample.effort is not None]
-    span = samples[-1].time - samples[0].time if len(samples) > 1 else math.inf
-    pose = dict(zip(joints, np.median(positions, axis=0).tolist(), strict=True))
-    return Survey(
-        controller=controller.node,
-        parameters=parameters,
-        urdf=joint_limits(descriptions[-1].data) if descriptions else None,
-        pose={j: x for j, x in pose.items() if samples or fault or j not in states.missing},
-        efforts=dict(zip(joints, np.mean(efforts, axis=0).tolist(), strict=True))
-        if efforts
-        else {},
-        rate=1 / np.median(np.diff([s.time for s in samples])) if len(samples) > 1 else 0.0,
-        fault=fault,
-        noiseless=not np.ptp(positions, axis=0).any(),
-        speed=float(np.ptp(positions, axis=0).max(initial=0)) / span,
-        rival=claim.contested,
-        unfinished=GainBackup(controller.node).unfinished(parameters),
-    )
-
-
-def look(process: Process, name: str, values: Iterable[str] = ()) -> Survey:
-    controller = reach(process, name, values)
-    found = survey(process, controller, Claim(process, controller.node))
-    for warning in findings.warnings(found):
-        say(f"# Warning: {warning}")
-    return found
+    def _listen(self) -> tuple[list[ControllerState], str]:
+        states: list[ControllerState] = []
+        deadline = time.monotonic() + DISCOVERY
+        try:
+            while time.monotonic() < deadline and not self._process.signalled:
+                self._process.spin(0.0)
+                for state in self.link.receive():
+                    if not states:
+                        deadline = time.monotonic() + LISTEN
+                    if not states or state.sample.time > states[-1].sample.time:
+                        states.append(state)
+        except Stopped as error:
+            return states, str(error)
+        return states, self.link.fault
 
 
 def draft_settings(
-    arguments: RosArguments, name: str, amplitude: float, joints: list[str], integral: bool
+    arguments: RosArguments,
+    controller: str,
+    amplitude: float,
+    joints: Sequence[str],
+    integral: bool,
 ) -> str:
+    """The text of the first settings for a live controller; see `draft`."""
     with helper_process(arguments) as process:
-        found = look(process, name)
-    refuse(findings.problems(found))
-    return draft(found, amplitude, joints, integral, arguments.node)
+        survey = Inspection(process, ParameterClient(process, controller)).survey
+    refuse(list(findings.link_problems(survey)))
+    chosen = chosen_joints(survey, joints)
+    refuse(findings.problems(survey, chosen))
+    return draft(survey, amplitude, chosen, integral, arguments.node)

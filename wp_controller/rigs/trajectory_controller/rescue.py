@@ -1,134 +1,188 @@
-"""Puts an arm's original gains back and brings it to a hold, at once."""
+"""Leaves an arm safe: braked to a hold, under its original gains, and seen to be so.
+
+The tuner, its watchdog and `restore` all run this same code.
+"""
 
 from __future__ import annotations
 
-import math
-import time
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
-from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import JointState
 
+from wp_controller.core.arrays import Array
 from wp_controller.errors import Stopped
+from wp_controller.motion.path import BRAKE_TIME, Motion
 from wp_controller.rigs.trajectory_controller import gains
-from wp_controller.rigs.trajectory_controller.backup import GainBackup
-from wp_controller.rigs.trajectory_controller.controller import SENDS, Controller, Unanswered
-from wp_controller.rigs.trajectory_controller.course import Course
-from wp_controller.ros.joint_states import JointStates
-from wp_controller.ros.process import Process
-from wp_controller.ros.stop_action import StopAction
+from wp_controller.rigs.trajectory_controller.active_trajectory import Goal
+from wp_controller.rigs.trajectory_controller.executor import TrajectoryExecutor, sag
+from wp_controller.rigs.trajectory_controller.faults import check_state
+from wp_controller.rigs.trajectory_controller.link import Link, Setup
+from wp_controller.rigs.trajectory_controller.live_gains import LiveGains, Refused
+from wp_controller.rigs.trajectory_controller.loads import Loads
 
-PROMPT = 0.025  # s: a reply that takes longer is not waited for before braking
-FRESH = 0.1  # s: a joint state older than this does not say where the arm is
-DRAIN_TIME = 0.1  # s for which the integral's clamp stays at 0
+RATIO = 1.6  # the largest factor by which a step changes a gain
+LEFT_ALONE = 0.5  # s that an arm under another node's command has to rest
+INACTIVE = 0.5  # s of silence from a controller that answers, after which it counts as inactive
+RETRY = 0.25  # s after a refusal
+RELAX_TIME = 0.25  # s
+TAUT = {"effort": 0.01, "velocity": 0.01, "position": 0.05}  # rad of error that may be left
 
 
 @dataclass(frozen=True)
-class Originals:
-    """What a rescue has to know, from before the first change."""
+class Situation:
+    """What the watchdog has to know of the run so far."""
 
-    controller: str
-    joint_states: str
-    joints: Sequence[str]
+    goals: list[Goal]
+    latency: float
     values: gains.Values
-    tuned: Sequence[str]
-    sim_time: bool  # the plant's clock may pause
+    loads: Loads
+
+
+class Rescue:
+    """Owns the executor and the gains, which the manoeuvres of a run share with it."""
+
+    def __init__(self, link: Link, setup: Setup) -> None:
+        self.setup = setup
+        self.executor = TrajectoryExecutor(link, setup)
+        self.gains = LiveGains(self.executor, setup)
+        self.loads = Loads(*np.zeros((2, 1, len(setup.joints))))
+        self._reacted = False  # to a trip, in this rescue
 
     @property
-    def drained(self) -> list[str]:
-        """The joints whose `i` is tuned from 0."""
-        integrals = {joint: gains.gain(joint, "i") for joint in self.joints}
-        return [j for j, name in integrals.items() if name in self.tuned and not self.values[name]]
+    def situation(self) -> Situation:
+        return Situation(self.executor.goals, self.executor.latency, self.gains.values, self.loads)
 
+    def take_up(self, situation: Situation) -> None:
+        """Go on from where another process was. Any of its goals may have started since."""
+        self.executor.goals = [replace(g, elapsed=max(g.elapsed, 0.0)) for g in situation.goals]
+        self.executor.latency = situation.latency
+        self.gains.values = situation.values
+        self.loads = situation.loads
 
-class Rescue(StopAction):
-    situation: Course | None = None
+    def adopt(self) -> None:
+        """Take the reference of an arm at rest for our own, and note what holds the arm up."""
+        states = self.executor.recent
+        output = np.mean([state.output for state in states], axis=0)
+        self.loads = Loads(states[-1].sample.position[None], output[None])
+        self.executor.adopt(self.gains.stiffness)
 
-    def __init__(self, process: Process, originals: Originals, states: JointStates) -> None:
-        self._process, self._originals, self._states = process, originals, states
-        self.controller = Controller(process, originals.controller, originals.values)
-        self.on_brake: Callable[[Course], None] = lambda course: None
-        self.stalled = False  # the arm does not follow, so the course says nothing of where it is
+    def standing_error(self, pose: Array) -> Array:
+        """The error in rad at which the arm stands at `pose`, under the gains in effect."""
+        if self.setup.interface == "position":
+            return self.loads.outputs[0] - self.loads.poses[0]
+        return sag(self._carried(pose), self.gains.stiffness)
 
-    def connected(self) -> bool:
-        return self.controller.connected()
+    def run(self, patience: float) -> None:
+        """Keep trying for `patience` seconds. Raises Stopped with what could not be confirmed."""
+        executor = self.executor
+        deadline = executor.link.now() + patience
+        self._reacted = False
+        with executor.guarded_by(lambda: None, patience):
+            executor.wait(lambda: not executor.silent, min(patience, INACTIVE))
+            while True:
+                try:
+                    self._attempt()
+                    return
+                except Stopped as error:
+                    if executor.link.now() > deadline:
+                        raise
+                    with suppress(Stopped):
+                        executor.wait(lambda: False, RETRY * isinstance(error, Refused))
 
-    def carry_out(self, patience: float) -> bool:
-        with suppress(Stopped):
-            self.act(patience)
-            GainBackup(self._originals.controller).clear()
-            return True
-        return False
+    def _attempt(self) -> None:
+        executor, originals = self.executor, self.setup.originals
+        if executor.silent:
+            self._restore_unseen()
+        ours = executor.running is not None
 
-    def act(self, patience: float) -> None:
-        """The gains go first: the offset that soft gains need would be a jolt under stiff ones."""
-        originals, began = self._originals, time.monotonic()
-        changed = [*originals.tuned, *gains.named(originals.joints, "p")]
-        values = gains.draining(originals.values, originals.drained)
-        urgent = {k: v for k, v in values.items() if k in changed or v != originals.values[k]}
-        try:
-            self.controller.write(urgent, PROMPT)
-        except Unanswered:
-            self._brake(restored=False, late=False)
-            self.controller.write(urgent, patience)
-        late = time.monotonic() - began > 3 * FRESH
-        if late:
-            self._process.spin_until(lambda: self._states.age < FRESH, 3 * FRESH)
-        for _ in range(SENDS):
-            if self._brake(restored=True, late=late):
-                break
-        self._process.spin_until(lambda: not originals.drained, DRAIN_TIME)
-        self.controller.write(originals.values, patience)
+        def guard() -> None:
+            check_state(executor)
+            if ours and not executor.running:
+                raise Stopped("the controller no longer runs our trajectory")
+            if self._is_urgent():
+                raise Stopped("a limit was passed")
 
-    def _brake(self, restored: bool, late: bool) -> bool:
-        """False if the hold may have been lost on its way.
+        with executor.guarded_by(guard):
+            self._react()
+            self._restore_others()
+            if ours:
+                self._come_to_rest()
+            else:
+                self._wait_for_the_other_node()
+            self.gains.change(originals, RATIO)
+            if originals:  # a write cures gains that were set while the controller was inactive
+                self.gains.step(originals, self.gains.carried())
 
-        With no joint states, go by our own clock if it can be trusted, or let the move run out.
-        After a `late` reply anything may have happened, so hold the arm only where it is seen.
-        """
-        course, sample = self.situation, self._states.sample
-        if course is None:
-            return True
-        if sample and self._states.age < FRESH:
-            now = sample.time + self._states.age * course.pace
-            position = sample.position + sample.velocity * (now - sample.time)
-        elif restored and not late and not self._originals.sim_time:
-            now = course.start + (time.monotonic() - course.sent) * course.pace
-            position = course.path.at(float(course.move.progress.at(now - course.start)[0, 0]))[0]
-        else:
-            return True
-        over = not course.start - FRESH <= now < course.end
-        if over and not (course.altered or self.stalled):
-            return True
-        reference = course.move.command.at(now - course.start)[0]
-        position = position + math.tau * np.round((reference - position) / math.tau)
-        anchored = restored and (course.altered or self.stalled or late)
-        move = course.braking(now, position if anchored else None, self.stalled or over)
-        course = course.after(move, now, time.monotonic(), course.pace)
-        self.situation = replace(course, altered=course.altered and not restored)
-        self.on_brake(self.situation)
-        return self.controller.send(
-            self.controller.trajectory(self._originals.joints, move.command)
+    def _is_urgent(self) -> bool:
+        """Under another node's trajectory, only lasting shaking can be put down to our gains."""
+        watch = self.executor.watch
+        return not self._reacted and bool(
+            watch.trip if self.executor.running else watch.keeps_shaking
         )
 
+    def _react(self) -> None:
+        """The braking goal goes first. After a trip, the original gains follow it in one step."""
+        executor = self.executor
+        carried = self._carried(executor.state.sample.position)
+        if executor.running:
+            executor.hold(executor.running.stiffness, carried)
+        if self._is_urgent():
+            self._reacted = True
+            with suppress(Refused):
+                self.gains.step(self._own_gains(), carried)
 
-class WatchdogRescue(Rescue):
-    """Reads joint states only when it has to act, so that waiting costs nothing."""
+    def _come_to_rest(self) -> None:
+        executor = self.executor
+        self.gains.observe(self._carried(executor.state.sample.position))
+        executor.wait(lambda: executor.finished, 4 * BRAKE_TIME)  # a paused robot never finishes
+        self._await_rest(0.0)
+        # Bring the reference back to an arm that is held fast, so that its release is gentle.
+        position, reference = executor.state.sample.position, executor.state.reference[0]
+        wanted = position + self.standing_error(position)
+        if np.abs(wanted - reference).max() > TAUT[self.setup.interface]:
+            executor.move(Motion.stops([0, RELAX_TIME], [reference, wanted]))
 
-    def __init__(self, process: Process, originals: Originals) -> None:
-        super().__init__(process, originals, JointStates(originals.joints, math.inf))
-        newest = QoSProfile(depth=2, reliability=ReliabilityPolicy.BEST_EFFORT)
-        process.node.create_subscription(JointState, originals.joint_states, self._take, newest)
-        self._samples = 0
+    def _wait_for_the_other_node(self) -> None:
+        """The controller may have been loaded anew since, so its gains are found afresh."""
+        self._await_rest(LEFT_ALONE)
+        self.gains.values = self.gains.read()
+        self.gains.observe(self.gains.carried())
 
-    def carry_out(self, patience: float) -> bool:
-        self._process.spin_until(lambda: self._samples > 2, 2 * FRESH)  # past any that were queued
-        if self._samples <= 2:
-            self._states.arrived = -math.inf
-        return super().carry_out(patience)
+    def _await_rest(self, seconds: float) -> None:
+        executor = self.executor
+        if not executor.wait(lambda: executor.watch.has_rested(seconds), executor.patience):
+            raise Stopped("the arm has not come to rest")
 
-    def _take(self, message: JointState) -> None:
-        self._samples += self._states.take(message) is not None
+    def _restore_others(self) -> None:
+        """Ask for the values that are not the controller's gains. Nothing waits for the reply."""
+        own = self._own_gains()
+        if others := {n: v for n, v in self.setup.originals.items() if n not in own}:
+            self.executor.link.write(others)
+            self.gains.values = self.gains.values | others
+
+    def _restore_unseen(self) -> None:
+        """Set the parameters of a controller that answers, but publishes no state.
+
+        Nothing is sent over a lost link: it would arrive late, without the hold that suits it.
+        """
+        executor, link, originals = self.executor, self.executor.link, self.setup.originals
+        read = link.read(originals)
+        executor.wait(lambda: read() is not None or not executor.silent, executor.patience)
+        if executor.wait(lambda: not executor.silent, INACTIVE):
+            return
+        if read() is None:
+            raise Stopped("the controller cannot be reached")
+        if read() != originals:
+            executor.wait(link.write(originals), executor.patience)
+        raise Stopped(
+            "the controller publishes no state. An inactive one keeps the gains that it had, "
+            "whatever its parameters read"
+        )
+
+    def _own_gains(self) -> gains.Values:
+        return {n: v for n, v in self.setup.originals.items() if n.startswith("gains.")}
+
+    def _carried(self, pose: Array) -> Array:
+        """The effort in N m that `p` times the error has to give, to hold the arm at `pose`."""
+        return (self.loads.at(pose) - self.gains.integral) * (self.setup.interface == "effort")

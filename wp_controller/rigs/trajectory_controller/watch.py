@@ -1,136 +1,94 @@
-"""Follows the arm along its course, sample by sample."""
+"""Follows the arm state by state: its limits, whether it rests, and whether it is held fast."""
 
 from __future__ import annotations
 
 import math
-from collections import deque
 
 import numpy as np
 
-from wp_controller.core.arrays import Array
-from wp_controller.motion.limits import Monitor, Trip
-from wp_controller.motion.path import Motion
-from wp_controller.motion.recorder import Recording
-from wp_controller.motion.sample import Sample
-from wp_controller.rigs.trajectory_controller.course import Course
-from wp_controller.rigs.trajectory_controller.settings import ArmSettings
+from wp_controller.core.arrays import Array, smoothing
+from wp_controller.motion.limits import Monitor, Trip, per_joint
+from wp_controller.rigs.trajectory_controller.gains import column
+from wp_controller.rigs.trajectory_controller.link import ControllerState, Setup
 
-STILL = 0.001  # rad: an arm that stays within this has not moved
-SMOOTH_TIME = 0.04  # s
-LAG_TIME = 0.05  # s after a trip
-MOVING = 0.15  # rad/s
-HISTORY = 2000  # samples
+STILL = 0.002  # rad: an arm that stays within this has not moved
+SMOOTH_TIME = 0.05  # s over which the speed and the output are averaged
+BLOCKED_TIME = 0.15  # s in which an arm that is pushed hard enough has to move
+SHAKING_TIME = 0.5  # s: a jolt is over by then
+FRICTION = 0.2  # the share of limits.effort that friction can take up, at most
+PUSH = 0.05  # rad/s or rad: a change of such a command that any drive follows
 
 
 class Watch:
-    """Checks the limits, records a pass, and notices an arm that does not follow."""
+    """Takes every state. Its findings stay until `rearm`."""
 
-    def __init__(self, settings: ArmSettings, first: Sample) -> None:
-        self._settings = settings
-        self._history = deque([first], HISTORY)
-        self._pose = first.position  # the reference, until there is a course
-        self.course: Course | None = None
-        self.velocity = np.zeros_like(first.position)  # rad/s, smoothed
-        self.still_since, self._still_at = first.time, first.position
-        self._recording: Recording | None = None
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._push = _push(setup)
+        self._last: ControllerState | None = None
+        self.only_gains_move_it = False  # the reference is left alone, so `p` moves the arm
         self.rearm()
 
     def rearm(self) -> None:
-        """Forget the last trip, and the shaking and strain that led to it."""
+        """Forget the last trip, and the shaking that led to it."""
         self.trip: Trip | None = None
-        self.tripped_at = math.inf
-        self._speeds: list[list[Array]] = []  # wanted and measured, just after the trip
-        self._monitor = Monitor(self._settings.limits, self._settings.joints)
+        self.keeps_shaking = False
+        self._calm_at = math.inf
+        self.blocked = False  # no joint moved, although the controller pushed
+        self.monitor = Monitor(self._setup.limits, self._setup.joints)
+        self._pushed_at = math.inf
 
-    def follow(self, course: Course, record: bool = False) -> None:
-        self.course = course
-        self._recording = Recording(self._monitor.strain) if record else None
-
-    def take(self, sample: Sample) -> None:
-        course, step = self.course, sample.time - self._history[-1].time
-        self._history.append(sample)
-        if course:
-            reference = course.move.command.at(sample.time - course.start)
+    def take(self, state: ControllerState) -> None:
+        sample = state.sample
+        demand = state.output if self._setup.interface == "effort" else None
+        trip = self.monitor.check(sample, state.reference, demand)
+        self.trip = self.trip or trip
+        if not (trip and trip.is_shaking) or self._calm_at == math.inf:
+            self._calm_at = sample.time
+        self.keeps_shaking |= sample.time > self._calm_at + SHAKING_TIME
+        if self._last is None:
+            self._velocity, self._output = sample.velocity, state.output
+            self._moving_at = sample.time
+            self._last = state
+            self._mark(state)
         else:
-            reference = np.array([self._pose, 0 * self._pose])
-        trip = self._monitor.check(sample, reference)
-        if trip and not self.trip:
-            self.trip, self.tripped_at = trip, sample.time
-        if self.trip and sample.time <= self.tripped_at + LAG_TIME:
-            self._speeds.append([reference[1], sample.velocity])
-        if self._recording:
-            self._recording.add(sample.time, reference[0] - sample.position, self._monitor.shaking)
-        self.velocity = self.velocity - math.expm1(-step / SMOOTH_TIME) * (
-            sample.velocity - self.velocity
-        )
-        if np.abs(sample.position - self._still_at).max() > STILL:
-            self.still_since, self._still_at = sample.time, sample.position
+            share = smoothing(sample.time - self._last.sample.time, SMOOTH_TIME)
+            self._velocity = self._velocity + share * (sample.velocity - self._velocity)
+            self._output = self._output + share * (state.output - self._output)
+        fast = np.abs(self._velocity).max() > self._setup.motion.settle_speed
+        if fast or np.any(state.reference[0] != self._last.reference[0]):
+            self._moving_at = sample.time
+        self._last = state
+        self._look_for_a_block(state)
 
-    @property
-    def strain(self) -> Array:
-        return self._monitor.strain
+    def has_rested(self, seconds: float) -> bool:
+        """Whether the arm and its reference have both been at rest for so long."""
+        return self._last is not None and self._last.sample.time - self._moving_at > seconds
 
-    def lost_speed(self) -> float:
-        """The share of their speed that most moving joints had lost at the trip.
+    def _look_for_a_block(self, state: ControllerState) -> None:
+        if np.abs(state.sample.position - self._position).max() > STILL:
+            self._mark(state)
+        elif self._pushed_at < math.inf:
+            self.blocked |= state.sample.time > self._pushed_at + BLOCKED_TIME
+        elif not (self.only_gains_move_it or state.reference[1].any()):
+            self._mark(state)
+        elif np.any(np.abs(self._output - self._output_then) > self._push):
+            led_away = np.abs(state.reference[0] - self._reference).max() > 2 * STILL
+            if led_away or self.only_gains_move_it:
+                self._pushed_at = state.sample.time
 
-        Bad gains upset one joint, or make it swing about its course. A stop slows them all.
-        """
-        wanted, measured = np.mean(self._speeds, axis=0)
-        moving = np.abs(wanted) > MOVING
-        lost = np.sort(1 - measured[moving] / wanted[moving])
-        return float(lost[len(lost) // 4]) if len(lost) else 0.0
-
-    def unfollowed(self) -> Array:
-        """How far each joint has been asked to go along the path since the arm last moved."""
-        course, now = self.course, self._history[-1].time
-        assert course
-        times = np.array([self.still_since, now]) - course.start
-        then, since = course.path.along(course.move.progress.along(times)[:, 0, 0])[:, 0]
-        return np.abs(since - then)
-
-    def recent(self, span: float) -> tuple[Array, Array]:
-        """The mean position and effort over the last `span` seconds. No effort counts as 0."""
-        history = list(self._history)
-        samples = [sample for sample in history if sample.time >= history[-1].time - span]
-        efforts = [0 * s.position if s.effort is None else s.effort for s in samples]
-        return np.mean([s.position for s in samples], axis=0), np.mean(efforts, axis=0)
-
-    def recording(self, earliest: float, latest: float) -> Recording:
-        """The pass, with its errors measured from the start time that fits best.
-
-        The controller does not say when it began. Samples seen before sending, and after a round
-        trip, put that between `earliest` and `latest`. No two clocks are compared.
-        """
-        recording, course, self._recording = self._recording, self.course, None
-        assert recording and course
-        recording.strain = self.strain
-        times, command = np.array(recording.times), course.move.command
-        positions = command.along(times - course.start)[:, 0] - recording.errors
-        middle, doubt = (latest + earliest) / 2, (latest - earliest) / 2
-        reference = command.along(times - middle)
-        shift = _lateness(reference[:, 0] - positions, reference[:, 1], doubt)
-        start = middle + min(max(shift, -doubt), doubt)
-        recording.errors = list(command.along(times - start)[:, 0] - positions)
-        return recording
+    def _mark(self, state: ControllerState) -> None:
+        self._position = state.sample.position
+        self._reference = state.reference[0]
+        self._output_then = self._output
+        self._pushed_at = math.inf
 
 
-def _lateness(errors: Array, velocity: Array, doubt: float) -> float:
-    """How much of the arm's lag, in s, to put down to a start that is in `doubt` by so much.
-
-    A late start and a soft arm look alike. But a soft arm has other errors of that size too, so
-    the lag is shared between the two causes by their variances.
-    """
-    weighted = velocity / (errors.var(axis=0) + 1e-12)
-    power = np.sum(weighted * velocity) + 1e-12
-    lag = np.sum(weighted * errors) / power
-    unexplained = (errors - lag * velocity).var(axis=0) / (errors.var(axis=0) + 1e-12)
-    own = len(errors) * unexplained[velocity.any(axis=0)].sum() / power
-    return float(lag * doubt**2 / (doubt**2 + own))
-
-
-def sag_along(recording: Recording, course: Course, points: int = 24) -> Motion:
-    """The mean error in each stretch of the path, from a slow pass."""
-    along = course.move.progress.along(np.array(recording.times) - course.start)[:, 0, 0]
-    stretches = np.array_split(np.array(recording.errors)[along >= 0], points)
-    times = np.linspace(0, course.path.duration, points)
-    return Motion.stops(times.tolist(), [errors.mean(axis=0) for errors in stretches])
+def _push(setup: Setup) -> Array:
+    """The change of each joint's command that must move the arm."""
+    count = len(setup.joints)
+    if setup.interface != "effort":
+        return np.full(count, PUSH)
+    p = column(setup.originals, setup.joints, "p")
+    half_way_to_a_trip = 0.5 * p * per_joint(setup.limits.tracking_error, count)
+    return np.minimum(FRICTION * per_joint(setup.limits.effort, count), half_way_to_a_trip)
