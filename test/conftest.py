@@ -1,8 +1,11 @@
 """Fixtures for tests on real ROS 2 processes. All traffic stays on this computer."""
 
 import os
+from importlib.util import find_spec
 
 import pytest
+
+from wp_controller.errors import Stopped
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
@@ -10,6 +13,15 @@ os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
+
+def pytest_configure():
+    """Build control_msgs, where that is needed, before any worker or any test's timeout starts."""
+    if find_spec("rclpy"):
+        try:
+            import wp_controller.ros.control_msgs  # noqa: F401
+        except Stopped as error:
+            pytest.exit(str(error), returncode=1)
 
 
 @pytest.fixture
