@@ -327,12 +327,22 @@ def test_an_echoing_driver_hides_that_the_brakes_are_on():
     assert [reported[joint] for joint in joints] == pytest.approx(robot.arm.home + 0.3)
 
 
-@BOTH
-def test_a_wrapped_joint_crosses_pi_smoothly(distribution, scruffy):
-    robot = StandIn(SimSettings(scruffy, distribution, pose=(0.1, 3.05, 0), wrap=True))
+@pytest.mark.parametrize(
+    ("distribution", "gains"),
+    [("jazzy", {}), ("humble", {"gains.turn.angle_wraparound": True}),
+     ("humble", {"gains.turn.normalize_error": True})],
+)  # fmt: skip
+def test_a_wrapped_joint_crosses_pi_smoothly(distribution, gains, scruffy):
+    robot = StandIn(SimSettings(scruffy, distribution, pose=(0.1, 3.05, 0), wrap=True), gains)
     move(robot, 0.25)
     assert run(robot, 2)[-1, 1] == pytest.approx(3.3, abs=0.05)
     assert robot.joint_state()["position"][1] == pytest.approx(3.3 - 2 * math.pi, abs=0.05)
+
+
+def test_humble_takes_a_wrapped_joint_the_long_way_by_default(scruffy):
+    robot = StandIn(SimSettings(scruffy, "humble", pose=(0.1, 3.05, 0), wrap=True))
+    move(robot, 0.25)
+    assert run(robot, 2)[-1, 1] > 6
 
 
 def start_node(namespace, *parameters):
@@ -368,7 +378,7 @@ def test_the_node_looks_like_the_controller(distribution, node):
     from std_srvs.srv import Trigger
     from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-    from wp_controller.ros.arm_node import LATCHED
+    from wp_controller.ros.stand_in.node import LATCHED
 
     executor = SingleThreadedExecutor(context=node.context)
     executor.add_node(node)

@@ -17,6 +17,8 @@ EPSILON = np.finfo(float).eps
 
 
 class Pid:
+    """The PID loops of all joints, with gains that can change while they run."""
+
     DEFAULTS: ClassVar[dict[str, Any]]  # the parameters under gains.<joint>
 
     def __init__(self, joints: int) -> None:

@@ -89,8 +89,11 @@ class Arm:
     def set_friction(self, share: float) -> None:
         self._model.dof_frictionloss[self._dofs] = share * FRICTION * self.effort_limit
 
-    def step(self, command: np.ndarray) -> None:
-        """Advance by one period. The drives switch off while a command is not finite."""
+    def step(self, command: np.ndarray, enabled: bool = True) -> None:
+        """Advance by one period. The drives switch off while a command is not finite.
+
+        The brakes hold the arm while it is not `enabled`, and while `braked` is set.
+        """
         self._in_transit.append(command)
         command = self._in_transit.popleft()
         if not np.isfinite(command).all():
@@ -100,7 +103,7 @@ class Arm:
             self._effort += share * (self._saturate(command) - self._effort)
         else:
             self._effort = self._saturate(self._servo(command))
-        if self.braked:
+        if self.braked or not enabled:
             self._data.qvel[:] = 0
         else:
             self._data.qfrc_applied[self._dofs] = self._effort

@@ -2,30 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from wp_controller import schema
 from wp_controller.errors import BadInput
 from wp_controller.files import urdf
 from wp_controller.schema import setting
+from wp_controller.sim.arm.goal import Goal, GoalTolerances
 from wp_controller.sim.arm.model import arm_joints
 from wp_controller.sim.arm.parameters import PIDS, default_parameters, overridden
 from wp_controller.sim.arm.plant import Arm
-from wp_controller.sim.arm.trajectory_controller import TrajectoryController
+from wp_controller.sim.arm.trajectory import Point
+from wp_controller.sim.arm.trajectory_controller import ControllerState, TrajectoryController
 
 UR5 = Path(__file__).with_name("robots") / "ur5.urdf"
 FIELDS = ("position", "velocity", "effort")
 SOFT_BANDWIDTH = 10.0  # rad/s, of the default gains
 SAG = 0.05  # rad, the most that the default gains give way to gravity
 SETTLING = 4.0  # s simulated before the start
+LIVE = ("speed_scaling",)  # the settings that may change while the arm runs
 
 
 @dataclass(frozen=True)
 class SimSettings:
+    """The simulated hardware and its driver: the node's `sim.*` parameters."""
+
     urdf: str = setting("", "The robot's URDF file. Empty for the UR5")
     distribution: str = setting("jazzy", "Whose controller to imitate", choices=tuple(PIDS))
     gravity_compensation: float = setting(0.9, "Share of the weight carried", low=0, high=1)
@@ -37,7 +44,11 @@ class SimSettings:
     clock_offset: float = setting(0.0, "Added to the arm's clock", "s", low=-1e9, high=1e8)
     rate: float = setting(250.0, "Joint states per simulated second", "Hz", low=1, high=2000)
     fields: tuple[str, ...] = setting(FIELDS, "What joint states hold", choices=FIELDS)
-    echo: bool = setting(False, "Report the reference as the state")
+    active: bool = setting(True, "Whether the controller starts active")
+    speed_scaling: float = setting(1.0, "The speed slider, where 0 pauses", low=0, high=1)
+    zero_effort: bool = setting(False, "Report every effort as 0")
+    echo: bool = setting(False, "Report the commands as the state")
+    echo_offset: float = setting(0.0, "Added to echoed positions", "rad", low=-1, high=1)
     ignore_gains: bool = setting(False, "Accept new gains, but keep using the first ones")
     wrap: bool = setting(False, "Measure continuous joints within ±π")
     shuffle: bool = setting(False, "Report the joints in a new order every time")
@@ -72,9 +83,11 @@ class StandIn:
         continuous = [joint for joint in joints if limits[joint].continuous]
         for name, gains in _soft_gains(self.arm, interface).items():
             chosen |= {f"gains.{j}.{name}": float(g) for j, g in zip(joints, gains, strict=True)}
-        if settings.distribution == "humble":
-            chosen |= {f"gains.{joint}.angle_wraparound": True for joint in continuous}
         self.parameters = chosen | dict(overrides)
+        if settings.distribution == "jazzy":  # Humble declares whatever the YAML holds
+            for name in sorted(overrides.keys() - chosen.keys()):
+                log(f"ignoring the parameter {name}, which this controller does not have")
+                del self.parameters[name]
         self.controller = TrajectoryController(
             settings.distribution, self.parameters, continuous, log
         )
@@ -86,7 +99,11 @@ class StandIn:
         self._wraps = settings.wrap & np.isin(joints, continuous)
         self._rng = np.random.default_rng(settings.seed)
         self._cycles = 0
+        self._echoes = deque([(self.arm.home, 0 * self.arm.home)], maxlen=settings.delay + 1)
         self._settle()
+        self.change_settings({})
+        if not settings.active:
+            self.deactivate()
 
     @property
     def time(self) -> float:
@@ -94,27 +111,76 @@ class StandIn:
         return self._cycles * self.period
 
     def set_parameters(self, changes: Mapping[str, Any]) -> None:
+        """Write some of the controller's parameters."""
         self.parameters = self.parameters | dict(changes)
         if not self.settings.ignore_gains:
             self.controller.set_parameters(self.parameters)
 
+    def change_settings(self, changes: Mapping[str, Any]) -> None:
+        """Change some of the LIVE settings. Raises BadInput for another, or for a bad value."""
+        if fixed := sorted(changes.keys() - LIVE):
+            raise BadInput(f"{fixed[0]}: cannot change while the arm runs")
+        checked = schema.build(SimSettings, changes)
+        self.settings = replace(self.settings, **{name: getattr(checked, name) for name in changes})
+        self.controller.speed_scaling = self.settings.speed_scaling
+
+    def send_goal(
+        self,
+        names: Sequence[str],
+        points: Sequence[Point],
+        tolerances: GoalTolerances | None = None,
+        stamp: float | None = None,
+    ) -> Goal | None:
+        """Send a goal that starts at `stamp` (s, as `time`) or at once. None if it is rejected."""
+        asked = tolerances or GoalTolerances()
+        return self.controller.receive_goal(names, points, asked, self.time, stamp)
+
+    def cancel(self, goal: Goal) -> None:
+        """Cancel `goal`, unless it has ended."""
+        self.controller.cancel(goal)
+
+    def send_trajectory(
+        self, names: Sequence[str], points: Sequence[Point], stamp: float | None = None
+    ) -> bool:
+        """Send a trajectory as on the topic. False if it is discarded."""
+        return self.controller.receive(names, points, self.time, stamp)
+
+    def deactivate(self) -> None:
+        """The brakes hold the arm until the controller is active again."""
+        self.controller.deactivate()
+
+    def activate(self) -> None:
+        """Activate the controller, unless it is active."""
+        if not self.controller.active:
+            self.controller.activate(self._measured[0])
+
     def restart(self) -> None:
         """Deactivate and activate the controller."""
-        self.controller.activate(self._measured[0])
+        self.deactivate()
+        self.activate()
 
     def step(self) -> None:
-        """One control cycle. `time` and `joint_state` then tell of its measurement."""
+        """One control cycle. `time`, `joint_state` and `controller_state` then tell of it."""
         self._cycles += 1
         self._measured = measured = self.arm.measure()
+        if self.settings.echo:
+            measured[:2] = self._echoes[0]
+            measured[0] += self.settings.echo_offset
+        if self.settings.zero_effort:
+            measured[2] = 0
         if self.settings.wrap:
             measured[0] -= self._wraps * np.rint(measured[0] / (2 * np.pi)) * 2 * np.pi
-        self.arm.step(self.controller.update(self.time, measured[0], measured[1]))
+        command = self.controller.update(self.time, measured[0], measured[1])
+        self._echoes.append(self.controller.commanded[:2])
+        self.arm.step(command, enabled=self.controller.active)
+
+    def controller_state(self) -> ControllerState | None:
+        """What the last cycle put on ~/controller_state, or None if it put nothing there."""
+        return self.controller.state() if self.controller.publishes else None
 
     def joint_state(self) -> dict[str, list[Any]]:
         """The fields of a JointState message, as the driver reports them."""
         names, rows = self._names, np.hstack([self._measured, self._welded])
-        if self.settings.echo:
-            rows[:2, : len(self.controller.joints)] = self.controller.reference[:2]
         if self.settings.shuffle:
             order = self._rng.permutation(len(names))
             names, rows = [names[j] for j in order], rows[:, order]

@@ -29,6 +29,8 @@ class Point:
 
 
 class Reference(NamedTuple):
+    """One sample of a trajectory. Each field has the shape (joints,)."""
+
     position: np.ndarray
     velocity: np.ndarray
     acceleration: np.ndarray
@@ -39,7 +41,7 @@ class Trajectory:
     """Leads from the state `before`, which may be later than some points, through `points`."""
 
     def __init__(self, before: Point, points: Sequence[Point]) -> None:
-        self.duration = points[-1].time  # s
+        self.last = points[-1]
         self._points, self._times = [before, *points], [point.time for point in points]
         self._end = Reference(*points[-1].rows())
         self._segment, self._coefficients = -1, np.empty(0)
