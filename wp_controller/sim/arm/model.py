@@ -34,7 +34,7 @@ def arm_joints(urdf_text: str) -> list[str]:
 
 def build_model(urdf_text: str, joints: Sequence[str]) -> mujoco.MjModel:
     """Masses and kinematics only, with every joint but `joints` welded at 0."""
-    source, limits = urdf.parse(urdf_text), urdf.joint_limits(urdf_text)
+    source, limits = urdf.parse(urdf_text), urdf.joint_limits(urdf_text, hard=True)
     if not joints or len(set(joints) & set(limits)) < len(joints):
         raise BadInput(
             f"joints: {list(joints)} must be one or more of the URDF's moving joints, each once:"

@@ -44,9 +44,9 @@ class Arm:
         self._model = model = build_model(urdf_text, joints)
         self._data = mujoco.MjData(model)
         self._dofs = np.array([model.joint(name).dofadr[0] for name in joints])
-        described = joint_limits(urdf_text)
-        limits = [described[name] for name in joints]
-        self.home = _checked(pose, limits) if len(pose) else _bent_pose(limits)
+        hard, soft = joint_limits(urdf_text, hard=True), joint_limits(urdf_text)
+        limits = [hard[name] for name in joints]
+        self.home = _checked(pose, limits) if len(pose) else _bent_pose([soft[j] for j in joints])
 
         weight = self._largest_weight(limits)
         self.effort_limit = _effort_limit(limits, weight, np.diag(self._inertia_at_home()))

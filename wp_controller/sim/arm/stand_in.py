@@ -64,7 +64,7 @@ class StandIn:
         log: Callable[[str], object] = print,
     ) -> None:
         self.settings, self.urdf_text = settings, _read(Path(settings.urdf or UR5))
-        limits = urdf.joint_limits(self.urdf_text)
+        limits = urdf.joint_limits(self.urdf_text, hard=True)
         joints = overrides.get("joints") or arm_joints(self.urdf_text)
         if not isinstance(joints, list):
             raise BadInput(f"joints: must be a list of names, not {joints!r}")
