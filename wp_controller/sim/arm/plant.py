@@ -9,21 +9,38 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import mujoco
 import numpy as np
 
 from wp_controller.errors import BadInput
 from wp_controller.files.urdf import JointLimits, joint_limits
+from wp_controller.schema import setting
 from wp_controller.sim.arm.model import build_model
 
 ARMATURE, DAMPING, FRICTION = 0.006, 0.02, 0.015  # per N m of the effort limit
 LAG = 0.008  # s, the effort's time constant
 POSITION_NOISE, VELOCITY_NOISE = 5e-5, 5e-3  # rad, rad/s
 EFFORT_NOISE = 2e-4  # share of the effort limit
-SERVO_BANDWIDTH = 40.0  # rad/s, of the drives' own loop under position or velocity commands
-SERVO_WINDUP = 0.1  # rad
+VELOCITY_BANDWIDTH = 40.0  # rad/s, of the drives' own loop under velocity commands
+VELOCITY_WINDUP = 0.1  # rad
+DAMPING_RATIO = 0.7  # of the drives' own loop under position commands
+STICTION = 0.9999  # MuJoCo's impedance of dry friction. With its default, a stuck joint creeps
 REACH = 0.4  # rad, the room to move around the starting pose
+
+
+@dataclass(frozen=True)
+class ServoSettings:
+    """The drives under position commands: a PD loop for each joint, with no feed-forward.
+
+    Prismatic joints take m for rad.
+    """
+
+    bandwidth: float = setting(40.0, "Of each drive's loop", "rad/s", low=5, high=200)
+    sag: float = setting(0.005, "The most that gravity pulls a joint away", "rad", low=0, high=1)
+    dead_band: float = setting(0.001, "The error that friction holds", "rad", low=0, high=0.02)
+    encoder: float = setting(0.0002, "The step of measured positions", "rad", low=0, high=0.1)
 
 
 class Arm:
@@ -40,6 +57,7 @@ class Arm:
         noise: float = 1.0,
         seed: int = 0,
         pose: Sequence[float] = (),
+        servo: ServoSettings = ServoSettings(),
     ) -> None:
         self._model = model = build_model(urdf_text, joints)
         self._data = mujoco.MjData(model)
@@ -54,10 +72,17 @@ class Arm:
         model.dof_armature[self._dofs] = ARMATURE * self.effort_limit
         model.dof_damping[self._dofs] = DAMPING * self.effort_limit
         mujoco.mj_setConst(model, self._data)
-        uncompensated = 1 - gravity_compensation if interface == "effort" else 0.0
-        model.opt.gravity[:] *= uncompensated
-        self.load = uncompensated * weight  # N m, the most that the controller has to carry
         self.inertia = self._inertia_at_home()  # kg m^2, the mass matrix
+        self._friction = FRICTION * self.effort_limit  # N m
+        self._encoder = 0.0  # rad
+        uncompensated = 1 - gravity_compensation if interface == "effort" else 0.0
+        if interface == "position":
+            uncompensated = self._fit_servos(servo, weight)
+        self._compensation = (1 - uncompensated) * model.opt.gravity  # m/s^2
+        model.opt.gravity[:] *= uncompensated
+        self.load = uncompensated * weight  # N m, the most that the loops have to carry
+        self._last_link = model.dof_bodyid[-1]
+        self._last_link_mass = model.body_mass[self._last_link]  # kg
         self.latency = (delay + 0.5) * period + LAG  # s, from a sample to the effort it causes
         self.braked = False
 
@@ -84,10 +109,20 @@ class Arm:
     def measure(self) -> np.ndarray:
         """Rows of position, velocity and effort. The effort leaves out gravity compensation."""
         noise = self._noise * self._rng.standard_normal(self._noise.shape)
-        return np.array([self.position, self.velocity, self._effort]) + noise
+        measured = np.array([self.position, self.velocity, self._effort]) + noise
+        if self._encoder:
+            measured[0] = self._encoder * np.rint(measured[0] / self._encoder)
+        return measured
 
     def set_friction(self, share: float) -> None:
-        self._model.dof_frictionloss[self._dofs] = share * FRICTION * self.effort_limit
+        """Scale the dry friction."""
+        self._model.dof_frictionloss[self._dofs] = share * self._friction
+
+    def set_payload(self, mass: float) -> None:
+        """Put `mass` (kg) at the last link's centre of mass. No driver compensates for it."""
+        self._model.body_mass[self._last_link] = self._last_link_mass + mass
+        self._data.xfrc_applied[self._last_link, :3] = mass * self._compensation
+        mujoco.mj_setConst(self._model, mujoco.MjData(self._model))
 
     def step(self, command: np.ndarray, enabled: bool = True) -> None:
         """Advance by one period. The drives switch off while a command is not finite.
@@ -96,31 +131,50 @@ class Arm:
         """
         self._in_transit.append(command)
         command = self._in_transit.popleft()
+        implicit: np.ndarray | float = 0.0  # N m, the drives' damping, which MuJoCo applies itself
         if not np.isfinite(command).all():
             self._effort = np.zeros_like(command)
         elif self._interface == "effort":
             share = 1 - math.exp(-self._period / LAG)
             self._effort += share * (self._saturate(command) - self._effort)
+        elif self._interface == "velocity":
+            self._effort = self._saturate(self._velocity_loop(command))
         else:
-            self._effort = self._saturate(self._servo(command))
+            implicit = -self._damping * self.velocity
+            self._effort = self._saturate(self._stiffness * (command - self.position) + implicit)
         if self.braked or not enabled:
             self._data.qvel[:] = 0
         else:
-            self._data.qfrc_applied[self._dofs] = self._effort
+            self._data.qfrc_applied[self._dofs] = self._effort - implicit
             mujoco.mj_step(self._model, self._data)
 
     def _saturate(self, effort: np.ndarray) -> np.ndarray:
         return np.minimum(np.maximum(effort, -self.effort_limit), self.effort_limit)
 
-    def _servo(self, command: np.ndarray) -> np.ndarray:
-        """The effort of a critically damped loop that follows a position or a velocity."""
-        if self._interface == "position":
-            speed, self._setpoint = (command - self._setpoint) / self._period, command
-        else:
-            lead = self._setpoint + command * self._period - self.position
-            speed, self._setpoint = command, self.position + lead.clip(-SERVO_WINDUP, SERVO_WINDUP)
-        error, error_rate = self._setpoint - self.position, speed - self.velocity
-        return self.inertia @ (SERVO_BANDWIDTH**2 * error + 2 * SERVO_BANDWIDTH * error_rate)
+    def _fit_servos(self, servo: ServoSettings, weight: np.ndarray) -> float:
+        """Size the position loops. Returns the share of `weight` (N m) that is left to them.
+
+        MuJoCo integrates their damping implicitly, which keeps them stable at any period.
+        """
+        inertia = np.diag(self.inertia)
+        self._stiffness = servo.bandwidth**2 * inertia  # N m/rad
+        self._damping = 2 * DAMPING_RATIO * servo.bandwidth * inertia  # N m s/rad
+        self._friction = servo.dead_band * self._stiffness
+        self._encoder = servo.encoder
+        self._model.dof_damping[self._dofs] += self._damping
+        self._model.dof_solimp[:, :2] = STICTION
+        full_sag = (weight / self._stiffness).max()  # rad
+        return servo.sag / full_sag if servo.sag < full_sag else 1.0
+
+    def _velocity_loop(self, command: np.ndarray) -> np.ndarray:
+        """The effort of a critically damped loop that follows a velocity and its integral."""
+        lead = self._setpoint + command * self._period - self.position
+        lead = lead.clip(-VELOCITY_WINDUP, VELOCITY_WINDUP)
+        self._setpoint = self.position + lead
+        acceleration = VELOCITY_BANDWIDTH * (
+            VELOCITY_BANDWIDTH * lead + 2 * (command - self.velocity)
+        )
+        return self.inertia @ acceleration
 
     def _place(self, pose: np.ndarray) -> None:
         self._data.qpos[self._dofs] = pose

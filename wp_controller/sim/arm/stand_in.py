@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from wp_controller.schema import setting
 from wp_controller.sim.arm.goal import Goal, GoalTolerances
 from wp_controller.sim.arm.model import arm_joints
 from wp_controller.sim.arm.parameters import PIDS, default_parameters, overridden
-from wp_controller.sim.arm.plant import Arm
+from wp_controller.sim.arm.plant import Arm, ServoSettings
 from wp_controller.sim.arm.trajectory import Point
 from wp_controller.sim.arm.trajectory_controller import ControllerState, TrajectoryController
 
@@ -26,7 +26,7 @@ FIELDS = ("position", "velocity", "effort")
 SOFT_BANDWIDTH = 10.0  # rad/s, of the default gains
 SAG = 0.05  # rad, the most that the default gains give way to gravity
 SETTLING = 4.0  # s simulated before the start
-LIVE = ("speed_scaling",)  # the settings that may change while the arm runs
+LIVE = ("speed_scaling", "payload")  # the settings that may change while the arm runs
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,14 @@ class SimSettings:
     fields: tuple[str, ...] = setting(FIELDS, "What joint states hold", choices=FIELDS)
     active: bool = setting(True, "Whether the controller starts active")
     speed_scaling: float = setting(1.0, "The speed slider, where 0 pauses", low=0, high=1)
+    payload: float = setting(0.0, "A mass at the last link", "kg", low=0, high=1000)
     zero_effort: bool = setting(False, "Report every effort as 0")
     echo: bool = setting(False, "Report the commands as the state")
     echo_offset: float = setting(0.0, "Added to echoed positions", "rad", low=-1, high=1)
     ignore_gains: bool = setting(False, "Accept new gains, but keep using the first ones")
     wrap: bool = setting(False, "Measure continuous joints within ±π")
     shuffle: bool = setting(False, "Report the joints in a new order every time")
+    servo: ServoSettings = field(default_factory=ServoSettings)
 
 
 class StandIn:
@@ -78,7 +80,7 @@ class StandIn:
         interface = chosen["command_interfaces"][0]
         self.arm = Arm(
             self.urdf_text, joints, interface, self.period, settings.gravity_compensation,
-            settings.delay, settings.noise, settings.seed, settings.pose,
+            settings.delay, settings.noise, settings.seed, settings.pose, settings.servo,
         )  # fmt: skip
         continuous = [joint for joint in joints if limits[joint].continuous]
         for name, gains in _soft_gains(self.arm, interface).items():
@@ -100,8 +102,8 @@ class StandIn:
         self._rng = np.random.default_rng(settings.seed)
         self._cycles = 0
         self._echoes = deque([(self.arm.home, 0 * self.arm.home)], maxlen=settings.delay + 1)
-        self._settle()
         self.change_settings({})
+        self._settle()
         if not settings.active:
             self.deactivate()
 
@@ -123,6 +125,7 @@ class StandIn:
         checked = schema.build(SimSettings, changes)
         self.settings = replace(self.settings, **{name: getattr(checked, name) for name in changes})
         self.controller.speed_scaling = self.settings.speed_scaling
+        self.arm.set_payload(self.settings.payload)
 
     def send_goal(
         self,
@@ -185,7 +188,7 @@ class StandIn:
             order = self._rng.permutation(len(names))
             names, rows = [names[j] for j in order], rows[:, order]
         state = dict(zip(FIELDS, rows.tolist(), strict=True))
-        return {"name": names, **{field: state[field] for field in self.settings.fields}}
+        return {"name": names, **{name: state[name] for name in self.settings.fields}}
 
     def _settle(self) -> None:
         """Without friction, which would catch the arm short of its equilibrium."""
