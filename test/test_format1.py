@@ -1,0 +1,82 @@
+"""Run folders that 0.1.0 wrote. `NAME.resumed.json` is its result on resuming the folder NAME."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+
+from wp_controller.cli import main
+from wp_controller.tuning.journal import read_journal
+
+FIXTURES = Path(__file__).parent / "format1"
+FOLDERS = sorted(path.name for path in FIXTURES.iterdir() if path.is_dir())
+
+
+def copy(name, tmp_path):
+    return shutil.copytree(FIXTURES / name, tmp_path / "run")
+
+
+def trials(folder):
+    return [record for record in read_journal(folder) if record["event"] == "trial"]
+
+
+def result(folder):
+    return json.loads((folder / "result.json").read_text())
+
+
+def assert_ends_as_it_did(folder, name):
+    expected, found = json.loads((FIXTURES / f"{name}.resumed.json").read_text()), result(folder)
+    for key in expected.keys() - {"format"}:
+        assert found[key] == pytest.approx(expected[key], rel=1e-6), key
+
+
+def controller_file(tmp_path, gains):
+    file = tmp_path / "controllers.yaml"
+    file.write_text(yaml.safe_dump({"/**/arm_controller": {"ros__parameters": gains}}))
+    return file
+
+
+@pytest.mark.parametrize("name", FOLDERS)
+def test_it_reports(name, tmp_path):
+    folder = copy(name, tmp_path)
+    assert main(["report", str(folder)]) == 0
+    page = (folder / "report.html").read_text()
+    assert "<img" in page and all(parameter in page for parameter in trials(folder)[0]["values"])
+
+
+def test_a_finished_arm_run_exports(tmp_path):
+    folder = FIXTURES / "arm_finished"
+    file = controller_file(tmp_path, result(folder)["start"])
+    assert main(["export", str(folder), "--into", str(file), "--write"]) == 0
+    (node,) = yaml.safe_load(file.read_text()).values()
+    assert node["ros__parameters"] == result(folder)["values"] != result(folder)["start"]
+
+
+def test_a_gymnasium_run_resumes_to_the_same_result(tmp_path):
+    folder = copy("gymnasium_stopped", tmp_path)
+    assert main(["resume", str(folder)]) == 0
+    assert_ends_as_it_did(folder, "gymnasium_stopped")
+
+
+@pytest.mark.ros
+@pytest.mark.parametrize("method", ["weight_perturbation", "fitted_perturbation"])
+def test_an_external_run_resumes_to_the_same_result(lab, method):
+    from test_external_rig import Plant
+
+    name = f"external_stopped_{method}"
+    folder, plant = copy(name, lab.folder), Plant(lab)
+    lab.cli("resume", folder, "--start").ends(0)
+    assert_ends_as_it_did(folder, name)
+    assert plant.keeps(result(folder)["values"].values())
+
+
+@pytest.mark.ros
+def test_the_pendulum_demo_resumes_to_an_improvement(lab):
+    folder = copy("direct_stopped", lab.folder)
+    before = trials(folder)
+    lab.pendulum(lockstep=True, goal=1.0)
+    lab.cli("resume", folder, "--start").ends(0)
+    assert result(folder)["improved"]
+    assert trials(folder)[: len(before)] == before and result(folder)["trials"] > len(before)
