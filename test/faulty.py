@@ -2,20 +2,20 @@
 
 import time
 
-from wp_controller.policies.pid import Pid
+from wp_controller.policies.pid import PidPolicy
 
 
 def late(state):
     return int(state.ndim == 1 and 0.5 < state[-1] < 0.6 and state[5] > 0.05)
 
 
-class FaultyPid(Pid):
+class FaultyPid(PidPolicy):
     def controller(self, weights):
         sound = super().controller(weights)
         return lambda state: sound(state) * (1 / (1 - late(state)))
 
 
-class HangingPid(Pid):
+class HangingPid(PidPolicy):
     def controller(self, weights):
         sound = super().controller(weights)
         return lambda state: time.sleep(1000 * late(state)) or sound(state)

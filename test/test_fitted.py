@@ -8,7 +8,8 @@ from toy_plants import ToyArm, run
 
 from wp_controller import Parameter, Tuner
 from wp_controller.errors import BadInput
-from wp_controller.learners.fitted import shares, surface
+from wp_controller.learners.fitted import sum_of_exponentials as exponentials
+from wp_controller.learners.fitted import surface
 from wp_controller.learners.fitted.log_scale import log_costs
 
 METHOD = "fitted_perturbation"
@@ -94,19 +95,21 @@ def test_the_surface_is_the_posterior_of_one_process_over_all_groups():
 
     gain = covariance(x, points) @ np.linalg.inv(covariance(points, points) + 0.1 * np.eye(15))
     level = readings.mean(axis=2, keepdims=True)
-    mean, doubt = model.predict(x)
+    mean, deviation = model.predict(x)
     assert (mean - level).ravel() == pytest.approx(gain @ (readings - level).ravel(), abs=1e-6)
     variance = np.diag(covariance(x, x) - gain @ covariance(points, x))
-    assert doubt.ravel() ** 2 == pytest.approx(variance, abs=1e-6)
+    assert deviation.ravel() ** 2 == pytest.approx(variance, abs=1e-6)
 
 
-def test_shares_recover_the_slopes_of_a_cost_of_their_form():
+def test_a_sum_of_exponentials_recovers_the_slopes_of_a_cost_of_its_form():
     rng = np.random.default_rng(0)
     falling, rising = rng.uniform(0.5, 2, (2, 4))
     points = rng.uniform(-0.4, 0.4, (40, 4))
-    costs = np.exp(-shares.FALL * points) @ falling + np.exp(shares.RISE * points) @ rising
-    model = shares.Shares(np.zeros(4, int), np.ones(4))
+    costs = (
+        np.exp(-exponentials.FALL * points) @ falling + np.exp(exponentials.RISE * points) @ rising
+    )
+    model = exponentials.SumOfExponentials(np.zeros(4, int), np.ones(4))
     for _ in range(20):
         model.fit(points, np.log(costs), np.full(40, 1e-6))
-    slopes = (shares.RISE * rising - shares.FALL * falling) / (rising + falling).sum()
+    slopes = (exponentials.RISE * rising - exponentials.FALL * falling) / (rising + falling).sum()
     assert model.derivatives(np.zeros(4))[0] == pytest.approx(slopes, abs=0.005)

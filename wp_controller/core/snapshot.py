@@ -1,4 +1,8 @@
-"""An object's public attributes as JSON data, and back, exactly."""
+"""The fields that an object lists, as JSON data, and back, exactly.
+
+A class lists its state as `SAVED = fields(...)`. Keys are part of the run folder's format, so a
+field that is renamed keeps its key.
+"""
 
 from __future__ import annotations
 
@@ -7,9 +11,19 @@ from typing import Any
 
 import numpy as np
 
+Fields = dict[str, str]  # for each key in a snapshot, the attribute that it holds
+
+
+def fields(*names: str, **renamed: str) -> Fields:
+    """Attributes that are saved under their own names, and others as `key="attribute"`."""
+    return {name: name for name in names} | renamed
+
 
 def capture(thing: Any) -> Any:
-    """Takes numbers, text, None, arrays, generators, lists, dicts, and objects made of those."""
+    """Take numbers, text, None, arrays, generators, lists, dicts, and objects with `SAVED`.
+
+    A listed attribute that has not been set yet is left out.
+    """
     if isinstance(thing, np.ndarray):
         data = base64.b64encode(thing.tobytes()).decode()
         return {"array": [thing.dtype.str, thing.shape, data]}
@@ -23,7 +37,8 @@ def capture(thing: Any) -> Any:
         return {"dict": [[key, capture(item)] for key, item in thing.items()]}
     if thing is None or isinstance(thing, int | float | str):
         return thing
-    return {"object": {k: capture(v) for k, v in vars(thing).items() if not k.startswith("_")}}
+    present = {key: name for key, name in thing.SAVED.items() if hasattr(thing, name)}
+    return {"object": {key: capture(getattr(thing, name)) for key, name in present.items()}}
 
 
 def restore(fresh: Any, data: Any) -> Any:
@@ -34,8 +49,9 @@ def restore(fresh: Any, data: Any) -> Any:
         case {"generator": state}:
             fresh.bit_generator.state = state
             return fresh
-        case {"object": attributes}:
-            for name, item in attributes.items():
+        case {"object": saved}:
+            for key, item in saved.items():
+                name = fresh.SAVED[key]
                 setattr(fresh, name, restore(getattr(fresh, name, None), item))
             return fresh
         case {"dict": pairs}:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from wp_controller.core.arrays import Array
+from wp_controller.core.snapshot import fields
 from wp_controller.learners.gradient_learner import Sample
 from wp_controller.learners.steps import ratio
 
@@ -20,6 +21,10 @@ LogProbability = Callable[[dict[str, Array]], float]  # of a trial's draws, unde
 
 
 class Baseline(ABC):
+    """An estimate of the cost to expect, which is taken off a trial's cost to cut variance."""
+
+    SAVED = fields()
+
     @abstractmethod
     def expected(self, sample: Sample, log_probability: LogProbability) -> Array | None:
         """One value, one for each row, or one for each coordinate. None if nothing is known."""
@@ -35,6 +40,8 @@ class Baseline(ABC):
 
 
 class NoBaseline(Baseline):
+    """b = 0."""
+
     def expected(self, sample: Sample, log_probability: LogProbability) -> Array:
         return np.zeros(1)
 
@@ -44,6 +51,8 @@ class NoBaseline(Baseline):
 
 class MovingAverage(Baseline):
     """b ← γ J + (1 - γ) b (Tedrake, section 17.3.2), for each step of a trial."""
+
+    SAVED = fields("values")
 
     def __init__(self, rate: float, start: float | None) -> None:
         self._rate = rate
@@ -63,6 +72,8 @@ class ImportanceSampled(Baseline):
 
     Each is weighted by its probability under today's weights, over that under its own.
     """
+
+    SAVED = fields("trials")
 
     def __init__(self, memory: int) -> None:
         self._memory = memory
@@ -86,6 +97,8 @@ class Optimal(Baseline):
 
     That is E[g s] / E[s²], where s is the trial's score and g its estimate with no baseline.
     """
+
+    SAVED = fields("moments")
 
     def __init__(self, rate: float) -> None:
         self._rate = rate

@@ -9,9 +9,10 @@ from dataclasses import replace
 import numpy as np
 
 from wp_controller.core.arrays import Array
+from wp_controller.core.snapshot import fields
 from wp_controller.core.trial import Episode, Exploration, Rollout
 from wp_controller.errors import BadInput
-from wp_controller.learners.descent import Descent
+from wp_controller.learners.gradient_descent import GradientDescent
 from wp_controller.learners.gradient_learner import GradientLearner
 from wp_controller.learners.learner import Proposal
 from wp_controller.learners.likelihood import Likelihood
@@ -22,10 +23,11 @@ class CommandNoise(GradientLearner):
     """Every trial runs today's weights, with a fresh seed for the noise."""
 
     CONTINUING = False
+    SAVED = GradientLearner.SAVED | fields("rng")
 
     def __init__(
         self,
-        descent: Descent,
+        descent: GradientDescent,
         recent: RecentCosts,
         rng: np.random.Generator,
         likelihood: Likelihood,

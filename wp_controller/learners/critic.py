@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from wp_controller.core.arrays import Array
+from wp_controller.core.snapshot import fields
 from wp_controller.learners.baselines import Baseline, LogProbability
 from wp_controller.learners.gradient_learner import Sample
 from wp_controller.learners.steps import ratio
@@ -18,6 +19,8 @@ class Critic(Baseline):
 
     A linear plant with a quadratic cost has a value of that form, except near the end of a trial.
     """
+
+    SAVED = fields("moments")
 
     def __init__(self, rate: float) -> None:
         self._rate = rate

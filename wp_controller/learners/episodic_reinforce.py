@@ -7,28 +7,31 @@ from collections.abc import Callable
 import numpy as np
 
 from wp_controller.core.arrays import Array
+from wp_controller.core.snapshot import fields
 from wp_controller.core.trial import Rollout
 from wp_controller.learners.baselines import Baseline
 from wp_controller.learners.command_noise import CommandNoise, to_go
 from wp_controller.learners.critic import Critic
-from wp_controller.learners.descent import Descent
+from wp_controller.learners.gradient_descent import GradientDescent
 from wp_controller.learners.gradient_learner import Sample
 from wp_controller.learners.likelihood import Likelihood
 from wp_controller.learners.recent_costs import RecentCosts
 
-Credit = Callable[[Rollout], Array]  # the cost that each step's command is judged by
+ReturnEstimator = Callable[[Rollout], Array]  # the cost that each step's command is judged by
 
 
 class EpisodicReinforce(CommandNoise):
     """Δα = -η Σ_t (credit_t - b_t) ∂ log π(u_t | x_t) / ∂α."""
 
+    SAVED = CommandNoise.SAVED | fields("baseline")
+
     def __init__(
         self,
-        descent: Descent,
+        descent: GradientDescent,
         recent: RecentCosts,
         rng: np.random.Generator,
         likelihood: Likelihood,
-        credit: Credit,
+        credit: ReturnEstimator,
         baseline: Baseline,
     ) -> None:
         super().__init__(descent, recent, rng, likelihood)
@@ -45,12 +48,12 @@ class EpisodicReinforce(CommandNoise):
         return self._likelihood.log_probability(self.descent.x, **draws)
 
 
-def whole_trial(discount: float) -> Credit:
+def whole_trial(discount: float) -> ReturnEstimator:
     """Every command answers for the whole trial (Globerson, equation 12)."""
     return lambda rollout: np.full(len(rollout.costs), to_go(rollout.costs, discount)[0])
 
 
-def still_to_come(discount: float) -> Credit:
+def still_to_come(discount: float) -> ReturnEstimator:
     """A command answers for the costs after it: GPOMDP (Globerson, section 2.3).
 
     Summed in the other order this is Tedrake's Σ_n g(n) e(n), with e the eligibility trace.
@@ -58,7 +61,7 @@ def still_to_come(discount: float) -> Credit:
     return lambda rollout: to_go(rollout.costs, discount)
 
 
-def by_critic(critic: Critic, discount: float, decay: float) -> Credit:
+def by_critic(critic: Critic, discount: float, decay: float) -> ReturnEstimator:
     """A command answers for an estimate of Q: the policy gradient theorem.
 
     With `decay` 0, Q is the step's cost plus the critic's value of the next state. Towards 1,

@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from wp_controller.core.arrays import Array
+from wp_controller.core.snapshot import fields
 from wp_controller.core.trial import Episode
-from wp_controller.learners.descent import Descent
+from wp_controller.learners.gradient_descent import GradientDescent
 from wp_controller.learners.gradient_learner import GradientLearner
 from wp_controller.learners.learner import Proposal
 from wp_controller.learners.recent_costs import RecentCosts
@@ -18,7 +19,9 @@ class FiniteDifferences(GradientLearner):
     A probe that trips is made in the other direction from then on, and the sweep starts again.
     """
 
-    def __init__(self, descent: Descent, recent: RecentCosts, epsilon: float) -> None:
+    SAVED = GradientLearner.SAVED | fields("epsilons", "sweep")
+
+    def __init__(self, descent: GradientDescent, recent: RecentCosts, epsilon: float) -> None:
         super().__init__(descent, recent)
         self.epsilons = np.full(len(descent.x), epsilon)
         self.sweep: list[float] = []  # J(α), then J(α + ε_i) for each i so far

@@ -6,11 +6,11 @@ import numpy as np
 
 from wp_controller.core.parameters import Space
 from wp_controller.errors import BadInput
-from wp_controller.learners.cautious.credit import Credit
+from wp_controller.learners.cautious.credit_assignment import CreditAssignment
 from wp_controller.learners.cautious.learner import CautiousLearner
 from wp_controller.learners.cautious.search import Search
 from wp_controller.learners.fitted.local_search import LocalSearch
-from wp_controller.learners.fitted.share_search import ShareSearch
+from wp_controller.learners.fitted.newton_search import NewtonSearch
 
 MOST_PARAMETERS = 500
 SMALL_GROUP = 6  # parameters
@@ -28,7 +28,7 @@ class FittedPerturbation(CautiousLearner):
         super().__init__(space, rng, _search)
 
 
-def _search(space: Space, credit: Credit, rng: np.random.Generator) -> Search:
+def _search(space: Space, credit: CreditAssignment, rng: np.random.Generator) -> Search:
     """A few trials can map a small group's cost. A large one needs a model that assumes more."""
-    search = LocalSearch if credit.sizes.max() <= SMALL_GROUP else ShareSearch
+    search = LocalSearch if credit.sizes.max() <= SMALL_GROUP else NewtonSearch
     return search(space, credit, rng)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from wp_controller.core.arrays import Array
-from wp_controller.learners.descent import Descent
+from wp_controller.core.snapshot import fields
+from wp_controller.learners.gradient_descent import GradientDescent
 from wp_controller.learners.learner import Learner
 from wp_controller.learners.recent_costs import RecentCosts
 
@@ -26,9 +27,11 @@ class Sample:
 
 
 class GradientLearner(Learner):
-    """A learner that estimates the gradient of the cost, and hands it to a Descent."""
+    """A learner that estimates the gradient of the cost, and hands it to a GradientDescent."""
 
-    def __init__(self, descent: Descent, recent: RecentCosts) -> None:
+    SAVED = fields("descent", "recent")
+
+    def __init__(self, descent: GradientDescent, recent: RecentCosts) -> None:
         self.descent = descent
         self.recent = recent
 

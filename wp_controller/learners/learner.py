@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from wp_controller.core.arrays import Array
+from wp_controller.core.snapshot import Fields
 from wp_controller.core.trial import Episode, Exploration
 
 
@@ -20,10 +21,11 @@ class Proposal:
 class Learner(ABC):
     """Proposes trials and learns from episodes, in pure numpy: no clock, I/O or ROS.
 
-    Public attributes are the learner's state, which `snapshot` saves and restores. Whatever
-    the constructor can make again has a leading underscore.
+    `SAVED` lists every attribute that changes after the constructor, for `core.snapshot`. So does
+    each object among them.
     """
 
+    SAVED: Fields
     VERSION = 1  # raise it when the state changes its meaning
 
     @abstractmethod

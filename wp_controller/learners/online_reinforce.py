@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from wp_controller.core.arrays import Array
+from wp_controller.core.snapshot import fields
 from wp_controller.core.trial import Episode, Rollout
 from wp_controller.learners.baselines import Baseline
 from wp_controller.learners.command_noise import CommandNoise
-from wp_controller.learners.descent import Descent
+from wp_controller.learners.gradient_descent import GradientDescent
 from wp_controller.learners.gradient_learner import Sample
 from wp_controller.learners.learner import Proposal
 from wp_controller.learners.likelihood import Likelihood
@@ -23,10 +24,11 @@ class OnlineReinforce(CommandNoise):
     """
 
     CONTINUING = True
+    SAVED = CommandNoise.SAVED | fields("baseline", "trace")
 
     def __init__(
         self,
-        descent: Descent,
+        descent: GradientDescent,
         recent: RecentCosts,
         rng: np.random.Generator,
         likelihood: Likelihood,

@@ -5,12 +5,16 @@ from __future__ import annotations
 import statistics
 from collections.abc import Sequence
 
+from wp_controller.core.snapshot import fields
+
 WINDOW = 16
 TRIP = 3.0  # a trip counts as a cost this many spreads above the median
 
 
 class RecentCosts:
     """The spread is the distance from the median within which three quarters of them lie."""
+
+    SAVED = fields("costs")
 
     def __init__(self, clip: float) -> None:
         self._clip = clip

@@ -7,9 +7,14 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from wp_controller.core.arrays import Array
+from wp_controller.core.snapshot import fields
 
 
 class Step(ABC):
+    """An update rule: minus the learning rate times a direction, of shape (coordinates,)."""
+
+    SAVED = fields()
+
     def __init__(self, rate: float) -> None:
         self._rate = rate
 
@@ -30,7 +35,11 @@ class Plain(Step):
 class AdaGrad(Step):
     """Divides each entry by the root of the sum of its squares so far."""
 
-    squares: Array | float = 0.0
+    SAVED = fields("squares")
+
+    def __init__(self, rate: float) -> None:
+        super().__init__(rate)
+        self.squares: Array | float = 0.0
 
     def direction(self, gradient: Array) -> Array:
         self.squares = self.squares + gradient**2
@@ -39,6 +48,8 @@ class AdaGrad(Step):
 
 class Adam(Step):
     """Divides each entry's running mean by its running RMS."""
+
+    SAVED = fields("mean", "square")
 
     def __init__(self, rate: float) -> None:
         super().__init__(rate)
@@ -50,6 +61,8 @@ class Adam(Step):
 
 class SelfScaled(Step):
     """Divides by one running RMS of all entries, which keeps the gradient's direction."""
+
+    SAVED = fields("square")
 
     def __init__(self, rate: float) -> None:
         super().__init__(rate)
@@ -69,6 +82,8 @@ STEPS: dict[str, type[Step]] = {
 
 class RunningMean:
     """An exponentially weighted mean that does not lean towards 0 at the start."""
+
+    SAVED = fields("total", "weight")
 
     def __init__(self, rate: float) -> None:
         self._rate = rate

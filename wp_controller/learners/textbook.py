@@ -13,7 +13,6 @@ from wp_controller.errors import BadInput
 from wp_controller.learners import baselines
 from wp_controller.learners.baselines import Baseline
 from wp_controller.learners.critic import Critic
-from wp_controller.learners.descent import Descent
 from wp_controller.learners.episodic_reinforce import (
     EpisodicReinforce,
     by_critic,
@@ -21,6 +20,7 @@ from wp_controller.learners.episodic_reinforce import (
     whole_trial,
 )
 from wp_controller.learners.finite_differences import FiniteDifferences
+from wp_controller.learners.gradient_descent import GradientDescent
 from wp_controller.learners.learner import Learner
 from wp_controller.learners.likelihood import Likelihood
 from wp_controller.learners.online_reinforce import OnlineReinforce
@@ -31,7 +31,7 @@ from wp_controller.learners.weight_noise import NOISES, WeightNoise
 from wp_controller.policies import Policy
 from wp_controller.policies.linear import Linear
 from wp_controller.policies.outputs import Softmax
-from wp_controller.policies.pid import Pid
+from wp_controller.policies.pid import PidPolicy
 
 SIGMA_RANGE = (0.01, 2.0)  # a learned sigma stays within these multiples of its start
 NEEDS = {  # why a method cannot use a baseline
@@ -88,7 +88,9 @@ def episodic_reinforce(
 
 def lti_reinforce(space: Space, rng: Generator, policy: Policy | None, options: Options) -> Learner:
     """Linear feedback. Its cost to come is then quadratic, which makes the critic the baseline."""
-    if policy and (not isinstance(policy, Linear | Pid) or isinstance(policy.outputs, Softmax)):
+    if policy and (
+        not isinstance(policy, Linear | PidPolicy) or isinstance(policy.outputs, Softmax)
+    ):
         raise BadInput(
             "policy.kind: lti_reinforce needs `linear` or `pid`, with gaussian output;"
             " episodic_reinforce takes any policy"
@@ -118,19 +120,21 @@ def _weight_noise(
 ) -> Learner:
     start = np.full(len(space.start), math.log(options.take("sigma", 0.15)))
     lower, upper = (start + math.log(multiple) for multiple in SIGMA_RANGE)
-    log_sigma = Descent(start, lower, upper, SelfScaled(sigma_rate), options.take("batch", 1), 0.5)
+    log_sigma = GradientDescent(
+        start, lower, upper, SelfScaled(sigma_rate), options.take("batch", 1), 0.5
+    )
     descent = _descent(space, options, "self_scaled", 0.08)
     return WeightNoise(descent, _recent(options), rng, NOISES[noise], log_sigma, baseline)
 
 
-def _descent(space: Space, options: Options, usual_step: str, usual_rate: float) -> Descent:
+def _descent(space: Space, options: Options, usual_step: str, usual_rate: float) -> GradientDescent:
     has_rate = "learning_rate" in options.given
     name = options.take("step", "plain" if has_rate else usual_step)
     if name == "plain" and not has_rate:
         raise BadInput("learning.learning_rate: the plain step needs one, in the cost's own unit")
     step = STEPS[name](options.take("learning_rate", 0.2 if name == "adagrad" else usual_rate))
     batch, max_step = options.take("batch", 1), options.take("max_step", 0.25)
-    return Descent(space.start, space.lower, space.upper, step, batch, max_step)
+    return GradientDescent(space.start, space.lower, space.upper, step, batch, max_step)
 
 
 def _recent(options: Options) -> RecentCosts:

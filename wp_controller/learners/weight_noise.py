@@ -8,9 +8,10 @@ from collections.abc import Callable
 import numpy as np
 
 from wp_controller.core.arrays import Array
+from wp_controller.core.snapshot import fields
 from wp_controller.core.trial import Episode
 from wp_controller.learners.baselines import Baseline
-from wp_controller.learners.descent import Descent
+from wp_controller.learners.gradient_descent import GradientDescent
 from wp_controller.learners.gradient_learner import GradientLearner, Sample
 from wp_controller.learners.learner import Proposal
 from wp_controller.learners.recent_costs import RecentCosts
@@ -31,13 +32,15 @@ class WeightNoise(GradientLearner):
     A trial is clipped to the bounds, and scored by the β that was drawn.
     """
 
+    SAVED = GradientLearner.SAVED | fields("rng", "log_sigma", "baseline", "beta", "unperturbed")
+
     def __init__(
         self,
-        descent: Descent,
+        descent: GradientDescent,
         recent: RecentCosts,
         rng: np.random.Generator,
         noise: Noise,
-        log_sigma: Descent,
+        log_sigma: GradientDescent,
         baseline: Baseline | None,
     ) -> None:
         super().__init__(descent, recent)

@@ -6,7 +6,8 @@ import numpy as np
 
 from wp_controller.core.arrays import Array
 from wp_controller.core.parameters import Space
-from wp_controller.learners.cautious.credit import Reading, lead
+from wp_controller.core.snapshot import fields
+from wp_controller.learners.cautious.credit_assignment import Reading, lead
 from wp_controller.learners.cautious.learner import CautiousLearner
 from wp_controller.learners.cautious.search import Search
 
@@ -32,16 +33,19 @@ class WeightPerturbation(CautiousLearner):
     """Perturbs every parameter by ±σ, and judges each by its own group's cost."""
 
     def __init__(self, space: Space, rng: np.random.Generator) -> None:
-        super().__init__(space, rng, Descent)
+        super().__init__(space, rng, PerturbationSearch)
 
 
-class Descent(Search):
+class PerturbationSearch(Search):
     """The update is Δα = −η (cost − baseline) β, for a perturbation β, with η set by the costs.
 
     It hands over a moving average of the centre, not the luckiest trial.
     """
 
     PATIENCE = 8
+    SAVED = Search.SAVED | fields(
+        "centre", "last", "baseline", "spread", "trust", "momentum", "updates"
+    )
 
     def begin(self, x: Array, reading: Reading) -> Array:
         self.centre = self.best = self.last = x

@@ -14,7 +14,7 @@ from wp_controller.policies.actor import Actor
 from wp_controller.policies.layout import Layout, joint_layout
 from wp_controller.policies.linear import Linear, RadialBasis
 from wp_controller.policies.network import Network
-from wp_controller.policies.pid import Pid
+from wp_controller.policies.pid import PidPolicy
 from wp_controller.policies.policy import Policy
 from wp_controller.policies.settings import PolicySettings
 from wp_controller.spelling import advice, fold, listing
@@ -30,7 +30,7 @@ __all__ = [
 ]
 
 KINDS: dict[str, tuple[type[Policy], tuple[str, ...]]] = {  # with the settings that it ignores
-    "pid": (Pid, ("inputs", "angles", "lower", "upper", "centres", "hidden", "weight_limit")),
+    "pid": (PidPolicy, ("inputs", "angles", "lower", "upper", "centres", "hidden", "weight_limit")),
     "linear": (Linear, ("lower", "upper", "centres", "hidden")),
     "rbf": (RadialBasis, ("hidden",)),
     "network": (Network, ("centres",)),
@@ -51,7 +51,7 @@ def make_policy(settings: PolicySettings, layout: Layout, seed: int) -> Policy:
 def tuned_parameters(policy: Policy, listed: tuple[Parameter, ...]) -> tuple[Parameter, ...]:
     """The parameters that the settings list, or every weight of the policy if they list none."""
     weights = {p.name: p for p in policy.parameters}
-    if not listed and isinstance(policy, Pid):
+    if not listed and isinstance(policy, PidPolicy):
         raise BadInput(f"parameters: a PID has no default gains; list some of {listing(weights)}")
     for p in listed:
         if p.name not in weights:

@@ -12,7 +12,7 @@ from wp_controller.core.arrays import Array
 from wp_controller.core.parameters import Parameter
 from wp_controller.policies.inputs import Inputs
 from wp_controller.policies.layout import Layout
-from wp_controller.policies.policy import Controller, Policy, check_size
+from wp_controller.policies.policy import ControlLaw, Policy, check_size
 from wp_controller.policies.settings import PolicySettings
 
 
@@ -22,7 +22,7 @@ class WeightedSum(Policy):
     @abstractmethod
     def features(self, states: Array) -> Array: ...
 
-    def controller(self, weights: Array) -> Controller:
+    def controller(self, weights: Array) -> ControlLaw:
         matrix = weights.reshape(len(self.outputs.names), -1).T
         return lambda states: self.features(states).dot(matrix)
 

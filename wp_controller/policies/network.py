@@ -9,7 +9,7 @@ from wp_controller.core.parameters import Parameter
 from wp_controller.policies.inputs import Inputs
 from wp_controller.policies.layout import Layout
 from wp_controller.policies.linear import sum_jacobian
-from wp_controller.policies.policy import Controller, Policy, check_size
+from wp_controller.policies.policy import ControlLaw, Policy, check_size
 from wp_controller.policies.settings import PolicySettings
 
 
@@ -40,7 +40,7 @@ class Network(Policy):
         ]
         self.parameters = (*first, *second)
 
-    def controller(self, weights: Array) -> Controller:
+    def controller(self, weights: Array) -> ControlLaw:
         first, second = self._layers(weights)
         return lambda states: _with_one(np.tanh(self._features(states) @ first.T)) @ second.T
 

@@ -10,7 +10,7 @@ from wp_controller.core.arrays import Array
 from wp_controller.core.parameters import Parameter
 from wp_controller.errors import BadInput
 from wp_controller.policies.layout import Layout
-from wp_controller.policies.policy import Controller, Policy
+from wp_controller.policies.policy import ControlLaw, Policy
 from wp_controller.policies.settings import PolicySettings
 
 GAINS = {  # gain -> the signal that it multiplies
@@ -22,7 +22,7 @@ GAINS = {  # gain -> the signal that it multiplies
 }
 
 
-class Pid(Policy):
+class PidPolicy(Policy):
     """The gains are `<joint>.p` and so on. They are 0 unless the settings list them."""
 
     def __init__(self, settings: PolicySettings, layout: Layout, rng: np.random.Generator) -> None:
@@ -41,7 +41,7 @@ class Pid(Policy):
         self._signals = np.array([layout.inputs.index(signal) for signal in signals])
         self._joints = np.repeat(np.arange(len(joints)), len(GAINS))
 
-    def controller(self, weights: Array) -> Controller:
+    def controller(self, weights: Array) -> ControlLaw:
         gains = np.zeros((len(self.layout.inputs), len(self.layout.outputs)))
         gains[self._signals, self._joints] = weights
         return lambda states: states.dot(gains)

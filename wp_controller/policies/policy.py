@@ -14,7 +14,7 @@ from wp_controller.policies.layout import Layout
 from wp_controller.policies.outputs import Gaussian, Softmax
 from wp_controller.policies.settings import PolicySettings
 
-Controller = Callable[[Array], Array]
+ControlLaw = Callable[[Array], Array]
 MOST_WEIGHTS = 10_000
 
 
@@ -32,7 +32,7 @@ class Policy(ABC):
         self.outputs = _outputs(settings, layout)
 
     @abstractmethod
-    def controller(self, weights: Array) -> Controller:
+    def controller(self, weights: Array) -> ControlLaw:
         """The function from a state to the outputs, or from rows of states to rows of outputs."""
 
     @abstractmethod

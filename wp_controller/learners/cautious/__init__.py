@@ -1,1 +1,1 @@
-"""What `weight_perturbation` and `fitted_perturbation` share: credit, doubt and when to stop."""
+"""What the two default methods share: credit assignment, an outlier filter, a stopping rule."""

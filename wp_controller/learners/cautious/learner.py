@@ -1,4 +1,4 @@
-"""The frame around a search: it decides what to believe, and backs away from repeated trips."""
+"""The frame around a search: it filters outliers, and backs away from repeated trips."""
 
 from __future__ import annotations
 
@@ -8,11 +8,12 @@ import numpy as np
 
 from wp_controller.core.arrays import Array
 from wp_controller.core.parameters import Space
+from wp_controller.core.snapshot import fields
 from wp_controller.core.trial import Episode
-from wp_controller.learners.cautious.credit import Credit, Reading
-from wp_controller.learners.cautious.doubt import Doubt
-from wp_controller.learners.cautious.progress import Progress
+from wp_controller.learners.cautious.credit_assignment import CreditAssignment, Reading
+from wp_controller.learners.cautious.outlier_filter import OutlierFilter
 from wp_controller.learners.cautious.search import Search
+from wp_controller.learners.cautious.stopping_rule import StoppingRule
 from wp_controller.learners.learner import Learner, Proposal
 
 RETREAT = 0.12  # reaches, for each trip in a row
@@ -25,26 +26,42 @@ class CautiousLearner(Learner):
     """Runs the starting values, and from then on a search: by group, if costs come by group."""
 
     VERSION = 2
+    SAVED = fields(
+        "searches",
+        "rng",
+        "by_group",
+        "columns",
+        "next",
+        "home",
+        "strain",
+        "unanswered",
+        "failures",
+        doubt="outliers",
+        progress="stopping",
+    )
 
     def __init__(
         self,
         space: Space,
         rng: np.random.Generator,
-        search: Callable[[Space, Credit, np.random.Generator], Search],
+        search: Callable[[Space, CreditAssignment, np.random.Generator], Search],
     ) -> None:
         self._space = space
-        self._credits = [Credit([None] * len(space.groups)), Credit(space.groups)]
+        self._credits = [
+            CreditAssignment([None] * len(space.groups)),
+            CreditAssignment(space.groups),
+        ]
         self.searches = [search(space, credit, rng) for credit in self._credits]
         self.rng = rng
         self.by_group = False
         self.columns: list[str] = []  # the names of the terms; none until a trial completes
-        self.doubt = Doubt()
-        self.progress = Progress()
+        self.outliers = OutlierFilter()
+        self.stopping = StoppingRule()
         self.next = np.zeros(space.start.size)
         self.home = np.zeros(space.start.size)  # the last trial that did well
         self.strain = 0.0  # the highest in the last completed trial
         self.unanswered = 0  # proposals since the last episode
-        self.failures = 0  # trips and wild costs in a row
+        self.failures = 0  # trips and outliers in a row
 
     def propose(self) -> Proposal:
         self.unanswered += 1
@@ -66,7 +83,7 @@ class CautiousLearner(Learner):
         return self._in_space(self.searches[self.by_group].best)
 
     def finished(self) -> bool:
-        return self.progress.stalled()
+        return self.stopping.stalled()
 
     def _new_form(self, episode: Episode) -> bool:
         """Whether the cost has terms or groups that the search was not begun with."""
@@ -82,35 +99,36 @@ class CautiousLearner(Learner):
         self.by_group = self._has_groups(episode)
         search, credit = self.searches[self.by_group], self._credits[self.by_group]
         patience = search.PATIENCE * max(3, int(credit.sizes.max()))
-        self.doubt, self.progress = Doubt(), Progress(min(patience, LONGEST_PATIENCE))
+        self.outliers = OutlierFilter()
+        self.stopping = StoppingRule(min(patience, LONGEST_PATIENCE))
         reading = credit.read(episode, self.columns)
         self.next = search.begin(x, reading)
-        self._believe(x, reading, episode.cost)
+        self._accept(x, reading, episode.cost)
 
     def _weigh(self, x: Array, episode: Episode) -> None:
-        """A wild cost has its trial run again.
+        """An outlier has its trial run again.
 
         A high one that the repeat or the strain bears out is a trip. A low one is tempting, so it
         must keep coming until the search is LOST, and begins again there.
         """
         reading = self._credits[self.by_group].read(episode, self.columns)
-        if self.doubt.refutes_the_first(reading.terms):
+        if self.outliers.refutes_the_first(reading.terms):
             self._begin(x, episode)
-        elif not self.doubt.wild(reading.terms):
+        elif not self.outliers.is_outlier(reading.terms):
             self.next = self.searches[self.by_group].completed(x, reading)
-            self._believe(x, reading, episode.cost)
+            self._accept(x, reading, episode.cost)
         elif reading.strain.max() > max(0.3, 2 * self.strain):
             self._fail(x, max(episode.strain, key=episode.strain.__getitem__))
-        elif self.failures and episode.cost > self.progress.costs[-1]:
+        elif self.failures and episode.cost > self.stopping.costs[-1]:
             self._fail(x, None)
         else:
             self.failures += 1
 
-    def _believe(self, x: Array, reading: Reading, cost: float) -> None:
-        self.doubt.believe(reading.terms)
-        self.progress.add(cost)
+    def _accept(self, x: Array, reading: Reading, cost: float) -> None:
+        self.outliers.accept(reading.terms)
+        self.stopping.add(cost)
         self.strain, self.failures = float(reading.strain.max()), 0
-        recent = self.progress.costs[-RECENT:]
+        recent = self.stopping.costs[-RECENT:]
         if cost <= np.sort(recent)[(recent.size - 1) // 2]:
             self.home = x
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from wp_controller.core.arrays import Array
 from wp_controller.core.parameters import Space
-from wp_controller.learners.cautious.credit import Credit, Reading, numbered
+from wp_controller.core.snapshot import fields
+from wp_controller.learners.cautious.credit_assignment import CreditAssignment, Reading, numbered
 
 
 class Search(ABC):
@@ -18,8 +19,9 @@ class Search(ABC):
     """
 
     PATIENCE: int  # trials that it takes to show progress, for each parameter of a group
+    SAVED = fields("best")
 
-    def __init__(self, space: Space, credit: Credit, rng: np.random.Generator) -> None:
+    def __init__(self, space: Space, credit: CreditAssignment, rng: np.random.Generator) -> None:
         self._credit, self._rng = credit, rng
         self._kinds = numbered(space.kinds)
         self._gains = space.gains

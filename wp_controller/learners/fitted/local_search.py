@@ -9,11 +9,12 @@ import numpy as np
 
 from wp_controller.core.arrays import Array
 from wp_controller.core.parameters import Space
-from wp_controller.learners.cautious.credit import Credit, Reading, lead
+from wp_controller.core.snapshot import fields
+from wp_controller.learners.cautious.credit_assignment import CreditAssignment, Reading, lead
 from wp_controller.learners.cautious.search import Search
-from wp_controller.learners.fitted.history import History, log_total, readings_of
 from wp_controller.learners.fitted.rows import Rows
 from wp_controller.learners.fitted.surface import Surface
+from wp_controller.learners.fitted.trial_window import TrialWindow, log_total, readings_of
 
 CANDIDATES = 48
 SHELLS = np.minimum(np.linspace(0, 2, CANDIDATES), 1)[:, None]  # half lie on the region's edge
@@ -58,29 +59,30 @@ class LocalSearch(Search):
     """Each group steps from its anchor, the completed trial that scores best once smoothed."""
 
     PATIENCE = 6
+    SAVED = Search.SAVED | fields("anchor", "trials", "expected", "trust", "idle", history="window")
 
-    def __init__(self, space: Space, credit: Credit, rng: np.random.Generator) -> None:
+    def __init__(self, space: Space, credit: CreditAssignment, rng: np.random.Generator) -> None:
         super().__init__(space, credit, rng)
         rows = self._rows = Rows(credit)
         self._of_kind = rows.of(np.eye(self._kinds.max() + 1)[self._kinds])
         self._low, self._high = rows.of(self._lower)[:, None], rows.of(self._upper)[:, None]
         self._is_gain = rows.of(1.0 * self._gains)
-        self.history = History()
+        self.window = TrialWindow()
 
     def begin(self, x: Array, reading: Reading) -> Array:
         self.best, self.anchor, self.trials = x, self._rows.of(x), 1
         self.expected = readings_of(reading)  # of the next trial
-        self.history.begin(self.anchor, self.expected)
+        self.window.begin(self.anchor, self.expected)
         self.trust, self.idle = np.ones(len(self.anchor)), np.zeros(self.anchor.shape)
         size = min(0.25, PROBE + PROBE_LEAD * lead(reading.terms).mean() ** 2)
         step = size * (self._rows.directions(1, self._rng)[:, 0] + PROBE_UP * self._is_gain)
         return self._inward(x, self._rows.flat(step))
 
     def completed(self, x: Array, reading: Reading) -> Array:
-        self.history.add(self._rows.of(x), readings_of(reading), completed=True)
+        self.window.add(self._rows.of(x), readings_of(reading), completed=True)
         self.trust = self.trust + REGAIN * (1 - self.trust)
         if self.trials > 2:  # a term that leaps up is the last warning before a cliff
-            surprise = self.history.surprise(self.expected)
+            surprise = self.window.surprise(self.expected)
             self._distrust(SHRINK_SURPRISE * np.clip(surprise - SURPRISE, 0, 1))
         return self._plan()
 
@@ -88,7 +90,7 @@ class LocalSearch(Search):
         """Joints are coupled, so the one that shook may not be the cause: all grow wary."""
         readings = self.expected.copy()
         readings[:, -1] += TRIP_ALL + TRIP_BLAMED * blame
-        self.history.add(self._rows.of(x), readings, completed=False)
+        self.window.add(self._rows.of(x), readings, completed=False)
         self._distrust(SHRINK_TRIP)
         return self._plan()
 
@@ -98,7 +100,7 @@ class LocalSearch(Search):
     def _plan(self) -> Array:
         self.trials += 1
         metric = 1 - (1 - IDLE_METRIC) * self.idle
-        surface = self.history.fit(self.anchor, metric, self._of_kind)
+        surface = self.window.fit(self.anchor, metric, self._of_kind)
         logs = self._move_anchor(surface)
         slopes = surface.slopes(self.anchor)[:, :-1] * self._rows.filled[:, None]
         x = self._choose(surface, self._radius(logs[:, :-1], slopes)[:, None] / metric)
@@ -107,9 +109,9 @@ class LocalSearch(Search):
 
     def _move_anchor(self, surface: Surface) -> Array:
         """Sets the anchor and the result. Returns the smoothed log readings at the anchor."""
-        points = self.history.points
+        points = self.window.points
         scores = self._score(surface.smoothed, points, IDLE_UP / 2)
-        scores[:, ~self.history.completed] = np.inf
+        scores[:, ~self.window.completed] = np.inf
         weights = np.exp((scores.min(axis=1, keepdims=True) - scores) / BLEND)[..., None]
         self.best = self._rows.flat((weights * points).sum(axis=1) / weights.sum(axis=1))
         groups, chosen = np.arange(len(points)), scores.argmin(axis=1)
@@ -129,13 +131,17 @@ class LocalSearch(Search):
         return radius * worth * self.trust / (1 + SETTLING * min(self.trials, 50))
 
     def _choose(self, surface: Surface, radii: Array) -> Array:
-        """The best of random points in the trust region. Some doubt attracts, and much repels."""
+        """Minimise a lower confidence bound, with a penalty on variance, over random points.
+
+        Args:
+            radii: Trust-region radii in reaches, shape (groups, parameters).
+        """
         steps = self._rows.directions(CANDIDATES, self._rng) * SHELLS * radii[:, None]
         x = np.clip(self.anchor[:, None] + np.clip(steps, -1, 1), self._low, self._high)
-        logs, doubt = surface.predict(x)
-        scores = self._score(logs, x, IDLE_UP) - CURIOSITY * doubt + RISK * doubt**2
+        logs, deviation = surface.predict(x)
+        scores = self._score(logs, x, IDLE_UP) - CURIOSITY * deviation + RISK * deviation**2
         groups, chosen = np.arange(len(x)), scores.argmin(axis=1)
-        self.expected = self.history.from_logs(logs[groups, :, chosen])
+        self.expected = self.window.from_logs(logs[groups, :, chosen])
         return x[groups, chosen]
 
     def _score(self, logs: Array, x: Array, idle_up: float) -> Array:
@@ -144,7 +150,7 @@ class LocalSearch(Search):
         A gain with no effect is too small to matter, as `i` is until it has grown a hundredfold.
         Only raising it can show whether it helps, so that earns a bonus.
         """
-        strain, lowest = logs[:, -1], self.history.readings[:, -1].min(axis=1, keepdims=True)
+        strain, lowest = logs[:, -1], self.window.readings[:, -1].min(axis=1, keepdims=True)
         hazard = STRAIN * strain + RISING * np.exp(strain - lowest)
         hazard += LIMIT * np.exp(3 * np.minimum(strain, 0))
         bonus = self._is_gain * (UP + idle_up * self.idle**2)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from wp_controller.core.arrays import Array
-from wp_controller.learners.cautious.credit import Credit
+from wp_controller.learners.cautious.credit_assignment import CreditAssignment
 
 
 class Rows:
     """The rows of smaller groups are padded with zeros."""
 
-    def __init__(self, credit: Credit) -> None:
+    def __init__(self, credit: CreditAssignment) -> None:
         self.filled = np.arange(credit.sizes.max()) < credit.sizes[:, None]
         self._order = np.argsort(credit.member, kind="stable")
 

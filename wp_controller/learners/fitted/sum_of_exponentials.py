@@ -1,11 +1,14 @@
-"""A model of one cost that many parameters add to."""
+"""A sum-of-exponentials model of one cost that many parameters add to."""
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 import numpy as np
 
 from wp_controller.core.arrays import Array
-from wp_controller.learners.cautious.credit import Indices
+from wp_controller.core.snapshot import fields
+from wp_controller.learners.cautious.credit_assignment import Indices
 
 FALL = 1.65  # exponents, per reach
 RISE = 2.98
@@ -23,13 +26,23 @@ OPPOSED = 0.5  # correlation: a parameter that starts low has a large fall and a
 LONGEST_UPDATE = 0.563  # of a log size, in one Gauss-Newton step
 
 
-class Shares:
+class Fit(NamedTuple):
+    """The linearised posterior that the last Gauss-Newton step leaves."""
+
+    logs: Array  # the fitted log costs, shape (trials,)
+    cross: Array  # the prior covariance of weights and log costs, shape (weights, trials)
+    precision: Array  # of the log costs, shape (trials, trials)
+
+
+class SumOfExponentials:
     """cost = e^(level + tilt) Σ (e^(a − FALL x) + e^(b + RISE x)), over the parameters x.
 
     Each parameter has a part that falls as it grows (tracking, say) and a part that rises
     (roughness). The tilt is linear in the mean of each kind. The model is convex, so a slope
     also tells how far away the optimum is. `weights` is a, b, the tilts and the level.
     """
+
+    SAVED = fields("weights")
 
     def __init__(self, kinds: Indices, gains: Array) -> None:
         n, of_kind = kinds.size, np.eye(kinds.max() + 1)[kinds]
@@ -47,31 +60,37 @@ class Shares:
     def forget(self) -> None:
         self.weights = self._guess
 
-    def fit(self, points: Array, logs: Array, noise: Array) -> Array:
-        """Move the weights towards the most probable ones. Returns the fitted log costs."""
+    def fit(self, points: Array, logs: Array, noise: Array) -> Fit:
+        """Move the weights towards the most probable ones, by three Gauss-Newton steps.
+
+        Args:
+            points: The trials, in reaches, shape (trials, parameters).
+            logs: Their log costs, shape (trials,).
+            noise: The variance of each log cost, shape (trials,).
+        """
         offset = np.average(logs - self._predict(points)[0], weights=1 / noise)
         for _ in range(3):
             fitted, jacobian = self._predict(points)
             errors, moved = logs - offset - fitted, self.weights - self._guess
-            self._cross = self._prior @ jacobian.T
-            self._inverse = np.linalg.inv(jacobian @ self._cross + np.diag(noise))
-            step = self._cross @ (self._inverse @ (errors + jacobian @ moved)) - moved
+            cross = self._prior @ jacobian.T
+            precision = np.asarray(np.linalg.inv(jacobian @ cross + np.diag(noise)), float)
+            step = cross @ (precision @ (errors + jacobian @ moved)) - moved
             self.weights = self.weights + step / max(1.4, np.abs(step).max() / LONGEST_UPDATE)
-        return fitted + offset
+        return Fit(fitted + offset, cross, precision)
 
     def derivatives(self, x: Array) -> tuple[Array, Array]:
         """The cost's slope and curvature along each parameter, as shares of the cost."""
         shares, tilts = self._shares(x), self.weights[2 * self._n : -1]
         return self._exponents @ shares + self._mean_of_kind @ tilts, self._exponents**2 @ shares
 
-    def doubt(self, x: Array, direction: Array) -> Array:
-        """The covariance of the slopes at `x` after the last fit, times `direction`."""
+    def slope_covariance(self, fit: Fit, x: Array, direction: Array) -> Array:
+        """The covariance of the slopes at `x` after `fit`, times `direction`."""
         shares = self._shares(x)
         parts = self._exponents[:, None] * shares
         slopes = parts.sum(axis=0)
         sizes = parts * direction - shares * (slopes @ direction)
         v = np.concatenate([sizes.ravel(), direction @ self._mean_of_kind, [0.0]])
-        v = self._prior @ v - self._cross @ (self._inverse @ (v @ self._cross))
+        v = self._prior @ v - fit.cross @ (fit.precision @ (v @ fit.cross))
         sizes, tilts = v[: 2 * self._n].reshape(2, -1), v[2 * self._n : -1]
         own = (parts * sizes).sum(axis=0) - slopes * (shares * sizes).sum()
         return own + self._mean_of_kind @ tilts

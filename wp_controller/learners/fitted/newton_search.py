@@ -1,4 +1,4 @@
-"""The search for many parameters that are judged by one cost: Newton steps on their shares.
+"""The search for many parameters with one cost: Newton steps on a sum-of-exponentials model.
 
 Distances are in reaches, and costs in logs. The constants were fitted on simulated arms.
 """
@@ -9,10 +9,11 @@ import numpy as np
 
 from wp_controller.core.arrays import Array
 from wp_controller.core.parameters import Space
-from wp_controller.learners.cautious.credit import Credit, Reading
+from wp_controller.core.snapshot import fields
+from wp_controller.learners.cautious.credit_assignment import CreditAssignment, Reading
 from wp_controller.learners.cautious.search import Search
 from wp_controller.learners.fitted.log_scale import log_costs
-from wp_controller.learners.fitted.shares import Shares
+from wp_controller.learners.fitted.sum_of_exponentials import Fit, SumOfExponentials
 
 WINDOW = 48  # trials
 
@@ -31,7 +32,7 @@ BLEND = 0.058  # trials that cost within about this of the lowest are averaged i
 PROBE = 0.186  # RMS
 PROBE_SLOPE = 0.0611
 PROBE_UP = 0.389  # the first probe's lean towards higher gains
-EVENNESS = 0.22  # the power to which doubts are raised, so that every parameter is probed
+EVENNESS = 0.22  # the power to which uncertainties are raised, so that all slopes are probed
 JITTER = 0.122
 SETTLING = 0.0344  # per trial
 
@@ -40,15 +41,18 @@ SHRINK = 0.323  # logs of trust
 REGAIN = 0.295
 
 
-class ShareSearch(Search):
+class NewtonSearch(Search):
     """Moves a centre down the model, and probes around it where the slopes are least known."""
 
     PATIENCE = 2
+    SAVED = Search.SAVED | fields(
+        "model", "centre", "haven", "origin", "points", "costs", "ran", "trust", "trials"
+    )
 
-    def __init__(self, space: Space, credit: Credit, rng: np.random.Generator) -> None:
+    def __init__(self, space: Space, credit: CreditAssignment, rng: np.random.Generator) -> None:
         super().__init__(space, credit, rng)
         self._crowd = np.bincount(self._kinds).max()  # each of so many alike has a small share
-        self.model = Shares(self._kinds, 1.0 * self._gains)
+        self.model = SumOfExponentials(self._kinds, 1.0 * self._gains)
 
     def begin(self, x: Array, reading: Reading) -> Array:
         self.best = self.centre = self.haven = self.origin = x
@@ -61,16 +65,14 @@ class ShareSearch(Search):
 
     def completed(self, x: Array, reading: Reading) -> Array:
         self.trust += REGAIN * (1 - self.trust)
-        self._fit(x, reading.terms.sum(), ran=True)
-        return self._plan()
+        return self._plan(self._fit(x, reading.terms.sum(), ran=True))
 
     def tripped(self, x: Array, blame: Array) -> Array:
         self.trust *= np.exp(-SHRINK)
         self.centre = self.haven
-        self._fit(x, self.costs[-1], ran=False)
-        return self._plan()
+        return self._plan(self._fit(x, self.costs[-1], ran=False))
 
-    def _fit(self, x: Array, cost: float, ran: bool) -> None:
+    def _fit(self, x: Array, cost: float, ran: bool) -> Fit:
         self.trials += 1
         self.points = np.vstack([self.points, x])[-WINDOW:]
         self.costs = np.append(self.costs, cost)[-WINDOW:]
@@ -78,29 +80,30 @@ class ShareSearch(Search):
         logs = log_costs(self.costs) + TRIP * ~self.ran
         noise = NOISE**2 + FAR**2 * ((self.points - self.centre) ** 2).mean(axis=1)
         noise += (HIGH * (logs - logs.min())) ** 2
-        fitted = self.model.fit(self.points - self.origin, logs, noise)
-        scores = np.where(self.ran, (fitted + logs) / 2, np.inf)
+        fit = self.model.fit(self.points - self.origin, logs, noise)
+        scores = np.where(self.ran, (fit.logs + logs) / 2, np.inf)
         self.haven = self.points[scores.argmin()]
         weights = np.exp((scores.min() - scores) / BLEND)
         self.best = weights @ self.points / weights.sum()  # the centre itself has never run
+        return fit
 
-    def _plan(self) -> Array:
+    def _plan(self, fit: Fit) -> Array:
         slopes, curvatures = self.model.derivatives(self.centre - self.origin)
         steepness = min(float(np.linalg.norm(np.bincount(self._kinds, slopes))), 3.0)
         newton = (UP * self._gains - self._crowd * slopes) / (self._crowd * curvatures + DAMPING)
         radius = self.trust * (RADIUS + RADIUS_SLOPE * steepness)
         self.centre = self._bounded(self.centre + radius * np.clip(NEWTON * newton, -1, 1))
         size = self.trust * (PROBE + PROBE_SLOPE * steepness)
-        x = self.centre + size * self._probe() / (1 + SETTLING * min(self.trials, 80))
+        x = self.centre + size * self._probe(fit) / (1 + SETTLING * min(self.trials, 80))
         last = self.points[-1] if self.ran[-1] else self.haven
         return np.clip(x, last - 1, last + 1)
 
-    def _probe(self) -> Array:
-        """Two steps of power iteration turn random signs towards the largest doubt."""
+    def _probe(self, fit: Fit) -> Array:
+        """Two steps of power iteration turn random signs towards the most uncertain slopes."""
         probe = self._rng.choice([-1.0, 1.0], self.centre.size)
         for _ in range(2):
-            doubt = self.model.doubt(self.centre - self.origin, probe)
-            probe = _unit_rms(np.sign(doubt) * np.abs(doubt) ** EVENNESS)
+            product = self.model.slope_covariance(fit, self.centre - self.origin, probe)
+            probe = _unit_rms(np.sign(product) * np.abs(product) ** EVENNESS)
             probe = _unit_rms(probe + JITTER * self._rng.standard_normal(probe.size))
         return probe
 

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
+from wp_controller.core.snapshot import fields
+
 WORTHWHILE = 0.04  # share of the cost
 
 
-class Progress:
+class StoppingRule:
     """Compares the last `patience` costs with as many before them."""
+
+    SAVED = fields("patience", "highest", "costs")
 
     def __init__(self, patience: int = 1) -> None:
         self.patience = patience

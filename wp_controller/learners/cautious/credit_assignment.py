@@ -29,7 +29,7 @@ def numbered(labels: Sequence[Hashable]) -> Indices:
     return np.array([numbers[label] for label in labels])
 
 
-class Credit:
+class CreditAssignment:
     """A group is judged by its own terms, and by any that are about the whole plant.
 
     Parameters with no group, or whose group has no cost, are judged by the total.

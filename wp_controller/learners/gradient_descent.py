@@ -5,16 +5,19 @@ from __future__ import annotations
 import numpy as np
 
 from wp_controller.core.arrays import Array
+from wp_controller.core.snapshot import fields
 from wp_controller.learners.steps import Step
 
 FENCE_TRIALS = 20  # completed trials for which the way towards a trip stays closed
 
 
-class Descent:
+class GradientDescent:
     """The point `x`, which moves once for each `batch` of gradient estimates.
 
     It stays within the bounds, and no coordinate moves by more than `max_step` at once.
     """
+
+    SAVED = fields("x", "safe", "completions", "fence", "fence_left", "step", "total", "count")
 
     def __init__(
         self, start: Array, lower: Array, upper: Array, step: Step, batch: int, max_step: float

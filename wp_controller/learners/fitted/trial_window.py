@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from wp_controller.core.arrays import Array
-from wp_controller.learners.cautious.credit import Reading
+from wp_controller.core.snapshot import fields
+from wp_controller.learners.cautious.credit_assignment import Reading
 from wp_controller.learners.fitted.log_scale import log_costs
 from wp_controller.learners.fitted.surface import Surface
 
@@ -19,8 +20,10 @@ OLD = 0.055  # per square root of its age in trials: the plant drifts, and other
 HIGH = 0.15  # per log of its cost over the lowest: beside a cliff nothing is smooth
 
 
-class History:
+class TrialWindow:
     """A group's readings are its terms, and last the log of its strain."""
+
+    SAVED = fields("points", "readings", "completed", "noise")
 
     def __init__(self) -> None:
         self.points = np.zeros(0)  # group, trial, parameter
