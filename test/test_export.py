@@ -8,6 +8,7 @@ import sys
 import pytest
 import yaml
 
+from wp_controller.cli import main
 from wp_controller.errors import BadInput
 from wp_controller.export import export
 from wp_controller.tuning.result import read_result
@@ -20,14 +21,14 @@ P = {"gains.elbow.p": 2.5}
 def run(tmp_path):
     """Exports `values` into a file that holds `text`. Returns the bytes and the message."""
 
-    def run(text, values=P, write=True, **fields):
+    def run(text, values=P, write=True, force=False, **fields):
         result = {"controller": "/arm", "improved": True, "values": values} | fields
         (tmp_path / "result.json").write_text(json.dumps(result))
         path = tmp_path / "controllers.yaml"
         data = text.encode() if isinstance(text, str) else text
         path.write_bytes(data)
         try:
-            shown = export(tmp_path, path, write)
+            shown = export(tmp_path, path, write, force)
         except BadInput:
             assert path.read_bytes() == data
             raise
@@ -44,15 +45,19 @@ CHANGES = {
     "anchor used once": (HEAD + "    gains.elbow.p: &p «1.0|2.5»\n", P),
     "quoted": (HEAD + "    gains.elbow.p: «'1.0'|2.5»\n", P),
     "empty value": (HEAD + "    gains.elbow.p:«| 2.5»  # to do\n", P),
-    "exponents": (HEAD + "    a: «1|1.0e-07»\n    b: «1|3.0e+20»\n", {"a": 1e-7, "b": 3e20}),
-    "other node": ("fore" + HEAD + "    k: 1\n" + HEAD + "    k: «1|2.0»\n", {"k": 2}),
+    "exponents": (HEAD + "    a: «1.|1.0e-07»\n    b: «1.|3.0e+20»\n", {"a": 1e-7, "b": 3e20}),
+    "other node": ("fore" + HEAD + "    k: 1\n" + HEAD + "    k: «1.0|2.0»\n", {"k": 2}),
     "wildcards": ("/**:\n  a: {ros__parameters: {k: 1}}\n/**:\n  arm:\n    ros__parameters:\n"
-                  "      k: «1|2.0»\n", {"k": 2}),
-    "only a wildcard": ("/**:\n  ros__parameters:\n    k: «1|2.0»\n", {"k": 2}),
-    "over a wildcard": ("/**: {ros__parameters: {k: 1}}\nleg: {ros__parameters: {j: 1}}\n"
+                  "      k: «1.0|2.0»\n", {"k": 2}),
+    "only a wildcard": ("/**:\n  ros__parameters:\n    k: «1.0|2.0»\n", {"k": 2}),
+    "over a wildcard": ("/**: {ros__parameters: {k: 1.0}}\nleg: {ros__parameters: {j: 1}}\n"
                         + HEAD + "    j: 1\n«|    k: 2.0\n»", {"k": 2}),
     "substitution": (HEAD + "    gains:\n      $(var x)elbow: {p: «1|2.5»}\n",
                      {"gains.left_elbow.p": 2.5}),
+    "integer": (HEAD + "    steps: «40|47»\n", {"steps": 47.0}),
+    "list of integers": (HEAD + "    k: [1, «2|5»]\n", {"k[1]": 5}),
+    "integer over a wildcard": ("/**: {ros__parameters: {k: 1}}\nleg: {ros__parameters: {j: 1}}\n"
+                                + HEAD + "    j: 1\n«|    k: 2\n»", {"k": 2}),
     "list item": (HEAD + "    k: [«1|1.0», 0.5, «3|4.5»]\n", {"k[2]": 4.5}),
     "another node's list": (HEAD + "    k: 1\n/ns:\n  b:\n    ros__parameters:\n      k:\n"
                             "        - «1.0|4.5»\n        - 2.0\n", {"/ns/b:k[0]": 4.5}),
@@ -99,6 +104,16 @@ REFUSALS = [
     (HEAD + "    gains.elbow.p: $(var p)\n", P, "not a number"),
     (HEAD + "    gains.elbow.p: [1.0]\n", P, "not a number"),
     (HEAD + "    gains: 3\n", P, "inside a value"),
+    (HEAD + "    steps: 40\n", {"steps": 47.31}, ":3: steps: is an integer here.*47.31"),
+    (HEAD + "    steps: 40\n", {"steps": 1e30}, "is an integer here"),
+    (HEAD + "    k: [1, 2]\n", {"k[1]": 2.5}, "is an integer here"),
+    (HEAD + "    version: '1.0'\n", {"version": 2.5}, "ROS reads text"),
+    (HEAD + "    ${side}_k: 1.0\n", {"left_k": 2, "right_k": 3}, "same place as left_k"),
+    (
+        "/**: {ros__parameters: {gains.elbow.d: 1, gains: {}}}\nleg: {ros__parameters: {j: 1}}",
+        P,
+        "also reach leg",
+    ),
     (HEAD + "    k: [1.0]\n", {"k[1]": 2}, "no such item"),
     (HEAD + "    j: 1\n", {"k[1]": 2}, "Add the list"),
     (HEAD + "    $(var x)k: 1\n", {"left_k": 2, "right_k": 3}, "same place as left_k"),
@@ -110,9 +125,126 @@ REFUSALS = [
 
 
 @pytest.mark.parametrize("text, values, message", REFUSALS)
-def test_doubt_is_refused(run, text, values, message):
+def test_a_change_that_could_be_wrong_is_refused_even_by_force(run, text, values, message):
     with pytest.raises(BadInput, match=message):
-        run(text, values)
+        run(text, values, force=True)
+
+
+def arm(joints="[elbow]", interfaces="[effort]", gains="{p: 1.0}", node="arm"):
+    return (
+        f"{node}:\n  ros__parameters:\n    joints: {joints}\n"
+        f"    command_interfaces: {interfaces}\n    gains:\n      elbow: {gains}\n"
+    )
+
+
+START = {"start": {"gains.elbow.p": 1.0}}
+MISMATCHES = [
+    (arm(gains="{p: 10}"), START, "gains.elbow.p is 10.0 in the file, and the run began with 1.0"),
+    (arm(gains="{d: 1.0}"), START, "gains.elbow.p is not set in the file"),
+    (arm(gains="{p: .inf}"), START, "gains.elbow.p is inf"),
+    (arm(gains="{p: 0.7}"), START | {"earlier": [{"gains.elbow.p": 0.5}, {}]}, "is 0.7"),
+    (arm(joints="[left_elbow]"), {}, "joints are left_elbow, without the run's elbow"),
+    (arm(), {"joints": ["shoulder", "elbow"]}, "without the run's shoulder"),
+    (arm(interfaces="[velocity]"), {"interface": "effort"}, "commands velocity, and .* effort"),
+    (arm(interfaces="[velocity, position]"), {}, "commands position, so it ignores the gains"),
+    (arm(), {"simulated": True}, "simulated plant"),
+    (arm(node="/arm"), {"controller": "/demo_0a1b2c3d/arm"}, "simulated plant"),
+]
+
+
+@pytest.mark.parametrize("text, fields, message", MISMATCHES)
+def test_a_mismatch_is_shown_and_refused_unless_forced(run, text, fields, message):
+    for write in (False, True):
+        with pytest.raises(BadInput, match=f"(?s)Mismatch: .*{message}.*--force"):
+            run(text, write=write, **fields)
+    data, shown = run(text, force=True, **fields)
+    assert b"p: 2.5" in data and shown.count("Mismatch: ") == 1
+
+
+@pytest.mark.parametrize(
+    "text, fields",
+    [
+        (arm(gains="{p: 1}"), START | {"joints": ["elbow"], "interface": "effort"}),
+        (arm(gains="{p: 2.5}"), START),
+        (arm(gains="{d: 1.0}"), {"start": {"gains.elbow.p": 0.0}}),
+        (arm(gains="{p: 0.5}"), START | {"earlier": [{"gains.elbow.p": 0.5}, {"k": 1}]}),
+        (arm(gains="{d: 1.0}"), START | {"earlier": [{"gains.elbow.p": 0.0}]}),
+        (arm(joints="[wrist, elbow]"), {"joints": ["elbow"], "simulated": False}),
+        (arm(joints="$(var joints)", interfaces="[$(var mode)]"), {"interface": "velocity"}),
+        (arm(), {"controller": "/demo_cell/arm"}),
+    ],
+)
+def test_the_runs_own_file_is_no_mismatch(run, text, fields):
+    data, shown = run(text, **fields)
+    assert b"p: 2.5" in data and "Mismatch" not in shown
+
+
+def test_the_command_exits_2_on_a_mismatch_and_takes_force(run, tmp_path, capsys):
+    run(arm(), write=False, force=True, simulated=True)
+    file = tmp_path / "controllers.yaml"
+    words = ["export", str(tmp_path), "--into", str(file), "--write"]
+    assert main(words) == 2 and "Mismatch" in capsys.readouterr().err
+    assert file.read_text() == arm()
+    assert main([*words, "--force"]) == 0 and file.read_text() == arm(gains="{p: 2.5}")
+
+
+LEFT = "/left/arm: {ros__parameters: {rate: 1}}\n"
+RIGHT = "/right/arm: {ros__parameters: {rate: 1}}\n"
+MANAGERS = "".join(
+    f"/{side}/controller_manager: {{ros__parameters: {{arm: {{type: a/B}}}}}}\n"
+    for side in ("left", "right")
+)
+
+
+@pytest.mark.parametrize("gains", ["{p: 1.0}", "{d: 1.0}"])
+@pytest.mark.parametrize(
+    "pattern, rest",
+    [
+        ("/**/arm", RIGHT),
+        ("/*/arm", RIGHT),
+        ("/**", RIGHT),
+        ("arm", RIGHT),
+        ("/**/arm", MANAGERS),
+        ("/**/arm", "/right/**: {ros__parameters: {joints: [elbow]}}\n"),
+    ],
+)
+def test_a_block_that_two_arms_share_is_never_changed(run, pattern, rest, gains):
+    with pytest.raises(BadInput, match=r"also reach /right/arm\. Put a block for /left/arm"):
+        run(arm(node=pattern, gains=gains) + rest, controller="/left/arm", force=True)
+
+
+def test_one_of_two_arms_gets_its_values_in_its_own_later_block(run):
+    shared = arm(node="/**/arm") + RIGHT
+    data, _ = run(shared + LEFT, controller="/left/arm", **START)
+    assert data.decode() == shared + LEFT.replace("1}", "1, gains: {elbow: {p: 2.5}}}")
+    with pytest.raises(BadInput, match="also reach /right/arm"):
+        run(LEFT + shared, controller="/left/arm")
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        arm(node="/right/arm"),
+        "/right/gripper: {ros__parameters: {rate: 1}}\n",
+        "/camera/**: {ros__parameters: {rate: 1}}\n",
+        "/**/controller_manager: {ros__parameters: {arm.type: a/B}}\n",
+    ],
+)
+def test_a_wildcard_block_is_changed_if_no_other_node_takes_the_value(run, rest):
+    data, _ = run(arm(node="/**/arm") + rest, controller="/left/arm")
+    assert data.decode() == arm(node="/**/arm", gains="{p: 2.5}") + rest
+
+
+@pytest.mark.parametrize(
+    "joint",
+    ["${side}_lift", "$(var side)_lift", "'{{ side }}_lift'", "'{side}_lift'", "<side>_lift",
+     "'@SIDE@_lift'", "'%(side)s_lift'", "left_$JOINT"],
+)  # fmt: skip
+def test_a_templates_key_is_patched_and_gets_no_twin(run, joint):
+    marked = HEAD + f"    joints:\n      - {joint}\n    gains:\n      {joint}: "
+    marked += "{p: «40.0|90.0»«|, d: 4.0»}\n"
+    values = {"gains.left_lift.p": 90, "gains.left_lift.d": 4}
+    assert run(side(marked, 0), values)[0].decode() == side(marked, 1)
 
 
 def test_any_layout_ends_with_the_tuned_values_and_keeps_the_rest(run):
@@ -145,13 +277,13 @@ def test_nothing_is_written_unasked_or_without_an_improvement(run):
 
 
 def test_values_of_nodes_in_other_files_are_named(run):
-    data, shown = run(HEAD + "    k: 1\n", {"k": 2, "/leg:k": 3})
+    data, shown = run(HEAD + "    k: 1.0\n", {"k": 2, "/leg:k": 3})
     assert data.endswith(b"k: 2.0\n") and "Not exported" in shown and "/leg:k" in shown
 
 
 def test_a_result_without_a_controller_goes_to_the_one_node_that_fits(run):
     text = "a: {ros__parameters: {j: 1}}\nb: {ros__parameters: {k: 1}}\n"
-    assert run(text, {"k": 2}, controller=None)[0].decode() == text.replace("k: 1", "k: 2.0")
+    assert run(text, {"k": 2}, controller=None)[0].decode() == text.replace("k: 1", "k: 2")
     with pytest.raises(BadInput, match="a, b"):
         run(text, {"j": 2, "k": 2}, controller=None)
 
@@ -199,6 +331,11 @@ def test_a_failed_write_leaves_the_file_whole(run, tmp_path):
         ('{"improved": true, "values": {"k": true}}', "k must be a finite"),
         ('{"improved": true, "values": {"k": 1, "k": 2}}', "k is given twice"),
         ('{"improved": true, "values": {"a\\nb": 1}}', "not the name"),
+        ('{"improved": true, "values": {}, "start": {"k": "1"}}', "start must be a finite"),
+        ('{"improved": true, "values": {}, "earlier": {"k": 1}}', "earlier must be a list"),
+        ('{"improved": true, "values": {}, "joints": "elbow"}', "joints must be a list"),
+        ('{"improved": true, "values": {}, "interface": ["effort"]}', "interface must be"),
+        ('{"improved": true, "values": {}, "simulated": "no"}', "simulated must be"),
         ('{"improved": true, "values": {}, "format": 99}', "format 99"),
     ],
     ids=lambda text: text[:40],

@@ -54,6 +54,17 @@ def test_a_finished_arm_run_exports(tmp_path):
     assert node["ros__parameters"] == result(folder)["values"] != result(folder)["start"]
 
 
+def test_a_demos_gains_are_exported_only_by_force(tmp_path, capsys):
+    folder = FIXTURES / "demo_arm_finished"
+    file = controller_file(tmp_path, result(folder)["start"])
+    words, before = ["export", str(folder), "--into", str(file), "--write"], file.read_text()
+    assert main(words) == 2 and "simulated" in capsys.readouterr().err
+    assert file.read_text() == before
+    assert main([*words, "--force"]) == 0
+    (node,) = yaml.safe_load(file.read_text()).values()
+    assert node["ros__parameters"] == result(folder)["values"]
+
+
 def test_a_gymnasium_run_resumes_to_the_same_result(tmp_path):
     folder = copy("gymnasium_stopped", tmp_path)
     assert main(["resume", str(folder)]) == 0

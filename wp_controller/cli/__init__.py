@@ -104,4 +104,5 @@ def _parser() -> argparse.ArgumentParser:
     add("result", type=Path, help="a run's folder, or its result.json")
     add("--into", required=True, type=Path, metavar="FILE", help="the controller's YAML file")
     add("--write", action="store_true", help="make the change")
+    add("--force", **force)
     return parser

@@ -129,7 +129,7 @@ def restore(options: Namespace) -> None:
 
 def export(options: Namespace) -> None:
     """Show, or with --write make, the change to a controller's YAML file."""
-    say(exporting.export(options.result, options.into, options.write).rstrip())
+    say(exporting.export(options.result, options.into, options.write, options.force).rstrip())
 
 
 def report(options: Namespace) -> None:

@@ -6,10 +6,13 @@ import difflib
 import os
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from wp_controller.errors import BadInput
+from wp_controller.export import mismatch
+from wp_controller.export.number import scalar_of, typed, value_of
 from wp_controller.export.patch import Patch
 from wp_controller.export.placement import Placement
 from wp_controller.files.atomic import write_atomically
@@ -19,18 +22,35 @@ from wp_controller.spelling import listing
 from wp_controller.tuning.result import read_result
 
 
-def export(result: Path, into: Path, write: bool) -> str:
-    """Returns the change as a diff, then what was or was not done. Only `write` makes it."""
+@dataclass
+class Plan:
+    """The change to a file, and what has to be said about it."""
+
+    patch: Patch
+    mismatches: list[str]
+    elsewhere: list[str] = field(default_factory=list)  # values that belong in other files
+
+
+def export(result: Path, into: Path, write: bool, force: bool = False) -> str:
+    """Return the change as a diff, then what was or was not done. Only `write` makes it.
+
+    A file that does not match the run is refused, unless `force` is set.
+    """
     outcome = read_result(result)
     file = ParameterFile(into)
     if not outcome["improved"]:
         why = f" ({outcome['reason']})" if outcome.get("reason") else ""
         return f"The run found no clear improvement{why}, so {into} stays as it is.\n"
-    patch, elsewhere = _plan(file, outcome)
-    changed = patch.applied()
-    notes = _misread_keys(changed)
-    if elsewhere:
-        notes.append(f"Not exported, as {into} does not configure its node: {listing(elsewhere)}.")
+    plan = _plan(file, outcome)
+    changed = plan.patch.applied()
+    notes = [f"Mismatch: {sentence}" for sentence in plan.mismatches]
+    if notes and not force:
+        remedy = "Check that both are for the same robot. To export all the same, add --force"
+        raise BadInput("\n".join([f"{into} does not match the run in {result}.", *notes, remedy]))
+    notes += _misread_keys(changed)
+    if plan.elsewhere:
+        left_out = listing(plan.elsewhere)
+        notes.append(f"Not exported, as {into} does not configure its node: {left_out}.")
     if changed.text == file.text:
         notes.append(f"{into} already has the tuned values.")
     elif write:
@@ -43,33 +63,50 @@ def export(result: Path, into: Path, write: bool) -> str:
     return "".join(f"{line}\n" for line in [*diff, *notes])
 
 
-def _plan(file: ParameterFile, result: Mapping[str, Any]) -> tuple[Patch, list[str]]:
-    """The change, and the names of the values that belong in other files."""
+def _plan(file: ParameterFile, result: Mapping[str, Any]) -> Plan:
+    controller = mismatch.DEMO_NAMESPACE.sub("", result.get("controller") or "")
     by_node = defaultdict(list)
-    for full, value in result["values"].items():
-        node, name, index = target(full)
-        by_node[node or result.get("controller") or ""].append((full, name, index, value))
-    patch, elsewhere = Patch(file), []
-    for node, targets in by_node.items():
-        blocks = _blocks(file, node) if node else _only_node(file, {t[1] for t in targets})
-        placement = Placement(file, blocks)
-        for full, name, index, value in targets:
-            if not placement.holds(name):
-                elsewhere.append(full)
-            elif place := placement.find(name):
-                patch.set(full, place, index, value)
-            elif index is not None:
-                raise BadInput(f"{file.path}: {full} is one item of a list. Add the list first")
+    for full in result["values"]:
+        by_node[target(full)[0] or controller].append(full)
+    plan = Plan(Patch(file), list(mismatch.of_origin(result)))
+    for node, tuned in by_node.items():
+        names = [target(full)[1] for full in tuned]
+        blocks = _blocks(file, node) if node else _only_node(file, set(names))
+        placement = Placement(file, node, blocks)
+        if node == controller:
+            plan.mismatches += mismatch.of_controller(result, placement, names)
+        for full, name in zip(tuned, names, strict=True):
+            if placement.holds(name):
+                written = _put(plan.patch, file, placement, full, result["values"][full])
+                plan.mismatches += mismatch.of_value(result, full, written)
             else:
-                patch.add(full, placement.addition(name), value)
-    if len(elsewhere) == len(result["values"]) > 0:
-        wanted = listing([node for node in by_node if node]) or listing(elsewhere)
+                plan.elsewhere.append(full)
+    if len(plan.elsewhere) == len(result["values"]) > 0:
+        wanted = listing([node for node in by_node if node]) or listing(plan.elsewhere)
         present = listing(dict.fromkeys(block.pattern for block in file.blocks))
         raise BadInput(
             f"{file.path}: has no parameters for {wanted}. "
             f"Nodes with `ros__parameters` in it: {present or 'none'}"
         )
-    return patch, elsewhere
+    return plan
+
+
+def _put(
+    patch: Patch, file: ParameterFile, placement: Placement, full: str, value: float
+) -> float | None:
+    """Add one value to `patch`. Returns the value that the file gives the node now, if any."""
+    _, name, index = target(full)
+    place, written = placement.find(name), None
+    if entry := placement.in_effect(name):
+        written = value_of(scalar_of(file, entry, full, index))
+        value = typed(file, entry, full, value)
+    if place:
+        patch.set(full, place, index, value)
+    elif index is None:
+        patch.add(full, placement.addition(name), value)
+    else:
+        raise BadInput(f"{file.path}: {full} is one item of a list. Add the list first")
+    return written
 
 
 def _blocks(file: ParameterFile, node: str) -> list[Block]:

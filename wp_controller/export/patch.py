@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from typing import Any
 
@@ -10,16 +9,17 @@ from yaml import Node, ScalarNode, SequenceNode
 
 from wp_controller.errors import BadInput
 from wp_controller.export import yaml_edit
+from wp_controller.export.number import INTEGER, text_of
 from wp_controller.export.placement import Addition, Place
 from wp_controller.files import yaml_text
 from wp_controller.files.parameter_file import ParameterFile
 
-NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?\.(inf|nan)", re.IGNORECASE)
-INTEGER = re.compile(r"[-+]?(0|[1-9]\d*)")
 Key = tuple[int, str, int | None]  # a block's number, a name in it, and a position in its list
 
 
 class Patch:
+    """Numbers to replace and keys to add. `applied` gives the file that results."""
+
     def __init__(self, file: ParameterFile) -> None:
         self._file = file
         self._numbers = {id(block): number for number, block in enumerate(file.blocks)}
@@ -32,14 +32,9 @@ class Patch:
     def set(self, name: str, place: Place, index: int | None, value: float) -> None:
         """Change a number, or item `index` of a list."""
         entry, number = place.entry, self._numbers[id(place.block)]
-        scalar = entry.node
-        if index is not None:
-            if not isinstance(scalar, SequenceNode) or index >= len(scalar.value):
-                raise self._file.error(entry.line, f"{name}: there is no such item of a list")
-            self._lists[number, entry.name] = scalar
-            scalar = scalar.value[index]
-        if not (entry.is_empty or NUMBER.fullmatch(_text(scalar))):
-            raise self._file.error(entry.line, f"{name}: is not a number here. Set it by hand")
+        scalar = entry.node if index is None else entry.node.value[index]
+        if index is not None and isinstance(value, float):
+            self._lists[number, entry.name] = entry.node
         self._claim(name, (number, entry.name, index), value, entry.line)
         self._scalars[number, entry.name, index] = scalar
 
@@ -72,7 +67,7 @@ class Patch:
         for (number, name), node in self._lists.items():
             for position, item in enumerate(node.value):
                 key = (number, name, position)
-                if key not in self._scalars and INTEGER.fullmatch(_text(item)):
+                if key not in self._scalars and INTEGER.fullmatch(text_of(item)):
                     self._expected[key], self._scalars[key] = f"{item.value}.0", item
 
     def _claim(self, name: str, key: Key, value: float, line: int) -> None:
@@ -91,10 +86,6 @@ class Patch:
                     f"{name} of {block.pattern}: shares its place with another value, through an "
                     "anchor (&) and an alias (*). Write each one out, so that they can differ",
                 )
-
-
-def _text(node: Node) -> str:
-    return node.value if isinstance(node, ScalarNode) and node.style not in ("|", ">") else ""
 
 
 def _depth(addition: Addition) -> tuple[int, bool]:

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from yaml import ScalarNode, SequenceNode
 
-from wp_controller.files.parameter_file import Block, Entry, ParameterFile, fills
+from wp_controller.export.names import PLACEHOLDER, can_become, is_template
+from wp_controller.export.number import text_of
+from wp_controller.files.parameter_file import Block, Entry, ParameterFile
+
+MANAGER = "controller_manager"
 
 
 class Place(NamedTuple):
+    """An entry, and the block that holds it."""
+
     block: Block
     entry: Entry
 
@@ -33,28 +41,28 @@ class Addition(NamedTuple):
 
 
 class Index:
-    """Places by name. A name with a launch substitution stands for all that it can become."""
+    """Places by name. A name with a placeholder stands for all that it can become."""
 
     def __init__(self, named: Sequence[tuple[str, Place]]) -> None:
         self._places = defaultdict(list)
         for name, place in named:
             self._places[name].append(place)
-        self._open = [name for name in self._places if "$(" in name]
+        self._open = [name for name in self._places if is_template(name)]
 
     def __getitem__(self, name: str) -> list[Place]:
         return self._places.get(name) or [
-            place for each in self._open if fills(each, name) for place in self._places[each]
+            place for each in self._open if can_become(each, name) for place in self._places[each]
         ]
 
 
 class Placement:
-    """For the node that `blocks` apply to."""
+    """For `node`, which `blocks` apply to. Its name is empty if the result does not give it."""
 
-    def __init__(self, file: ParameterFile, blocks: Sequence[Block]) -> None:
+    def __init__(self, file: ParameterFile, node: str, blocks: Sequence[Block]) -> None:
         self._file = file
+        self._node = node
+        self._blocks = blocks
         self._own = [block for block in blocks if block.node_name]
-        ours = {block.node_name for block in blocks} | {None, "controller_manager"}
-        self._others = [block for block in file.blocks if block.node_name not in ours]
         self._home = [b for b in blocks if b.rank == max(block.rank for block in blocks)]
         places = [Place(block, entry) for block in blocks for entry in block.entries]
         self._entries = Index([(place.entry.name, place) for place in places])
@@ -63,11 +71,23 @@ class Placement:
         self._siblings = Index([(p.entry.name.rpartition(".")[0], p) for p in leaves])
         lists = [p.entry.node.value for p in places if isinstance(p.entry.node, SequenceNode)]
         words = (item.value for items in lists for item in items if isinstance(item, ScalarNode))
-        self._joints = [word for word in words if "$(" in word and not word.endswith(")")]
+        self._joints = [w for w in words if is_template(w) and not PLACEHOLDER.fullmatch(w)]
 
     def holds(self, name: str) -> bool:
         """Whether the file is this value's. A wildcard alone does not show that."""
         return bool(self._own or self._entries[name] or self._entries[name.partition(".")[0]])
+
+    def in_effect(self, name: str) -> Entry | None:
+        """The entry that the node reads: of several, the last."""
+        places = self._entries[name]
+        return places[-1].entry if places else None
+
+    def words(self, name: str) -> list[str]:
+        """The items of a list that the node reads. Empty if it has no such list."""
+        entry = self.in_effect(name)
+        if entry is None or not isinstance(entry.node, SequenceNode):
+            return []
+        return [text_of(item) for item in entry.node.value]
 
     def find(self, name: str) -> Place | None:
         """The place that decides the value, or None if the node needs one of its own."""
@@ -80,24 +100,55 @@ class Placement:
                 raise self._file.error(
                     entry.line, f"{name}: is also set on line {earlier.entry.line}. Keep only one"
                 )
-        if block.node_name or not self._others:
-            return places[-1]
-        if self._own and self._home[0].line > entry.line:  # a later block overrides it
-            return None
-        raise self._file.error(
-            entry.line,
-            f"{name}: is under {block.pattern}, so a change would also reach "
-            f"{self._others[0].pattern}. Move it under the node's own name",
-        )
+        if self._other_reader(name, block) and self._own and self._home[0].line > entry.line:
+            return None  # a later block overrides it
+        self._refuse_sharing(name, places[-1])
+        return places[-1]
 
     def addition(self, name: str) -> Addition:
+        """Where to add a value so that no other node reads it."""
+        addition = self._addition(name)
+        self._refuse_sharing(name, addition.place)
+        return addition
+
+    def _refuse_sharing(self, name: str, place: Place) -> None:
+        if other := self._other_reader(name, place.block):
+            own = self._node or "the node's own name"
+            raise self._file.error(
+                place.entry.line,
+                f"{name}: is under {place.block.pattern}, so a change would also reach {other}. "
+                f"Put a block for {own} after that one, and export again",
+            )
+
+    def _other_reader(self, name: str, block: Block) -> str | None:
+        """Another node that the file shows to exist, and that would take `name` from `block`."""
+        if "/" not in block.pattern and "/" not in self._node.strip("/"):
+            return None  # a bare name, and no namespace in sight
+        own_name = self._node.rpartition("/")[2]
+        keys = {entry.name for entry in block.entries}
+        for other in self._file.blocks:
+            names = {entry.name for entry in other.entries}
+            if any(other is own for own in self._blocks):
+                continue
+            if name in names and other.line > block.line:
+                continue
+            if other.node_name not in (None, MANAGER):
+                if block.node_name is None or block.matches(other.pattern):
+                    return other.pattern
+            elif own_name and (f"{own_name}.type" in names or names & keys - {"use_sim_time"}):
+                twin = replace(other, pattern=re.sub("[^/]*$", own_name, other.pattern, count=1))
+                if not twin.matches(self._node) and block.matches(twin.pattern):
+                    return twin.pattern
+        return None
+
+    def _addition(self, name: str) -> Addition:
         """Beside a value of the same parent, or else in the deepest section that leads to it."""
         parts = name.split(".")
         if len(parts) > 1 and (siblings := self._siblings[".".join(parts[:-1])]):
             place = self._only(name, siblings, len(parts) - 1)
             prefix, dot, _ = place.entry.key.value.rpartition(".")
             return Addition(place, True, prefix + dot + parts[-1])
-        spelt = [next((j for j in self._joints if fills(j, part)), part) for part in parts]
+        spelt = [next((j for j in self._joints if can_become(j, part)), part) for part in parts]
         for count in range(len(parts) - 1, 0, -1):
             found = self._entries[".".join(parts[:count])]
             if found := [p for p in found if any(p.block is block for block in self._home)]:

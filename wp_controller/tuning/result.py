@@ -25,10 +25,26 @@ def _is_count(value: Any) -> bool:
     return _is_number(value) and value == int(value) >= 0
 
 
+def _is_numbers(value: Any) -> bool:
+    return isinstance(value, dict) and all(map(_is_number, value.values()))
+
+
+def _is_list_of(accepts: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, list) and all(map(accepts, value))
+
+
 FIELDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "improved": ("true or false", lambda v: isinstance(v, bool)),
     "values": ("a number for each name", lambda v: isinstance(v, dict)),
     "controller": ("a node's name", lambda v: v is None or isinstance(v, str)),
+    "start": ("a finite number for each name", _is_numbers),
+    "earlier": ("a list, each item with a finite number for each name", _is_list_of(_is_numbers)),
+    "joints": ("a list of names", _is_list_of(lambda v: isinstance(v, str))),
+    "interface": (
+        "effort, velocity or position",
+        lambda v: v in (None, "effort", "velocity", "position"),
+    ),
+    "simulated": ("true or false", lambda v: isinstance(v, bool)),
     "trials": ("a count", _is_count),
     "tripped": ("a count", _is_count),
     "cost_before": ("a number or null", lambda v: v is None or type(v) in (int, float)),
