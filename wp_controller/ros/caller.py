@@ -23,6 +23,7 @@ class Caller:
         self._client = node.create_client(
             kind, service, qos_profile=QoSProfile(depth=1), callback_group=NotForTheExecutor()
         )
+        self._kind = kind
         self._request: Any = None
         self._reply: Any = None
         self._numbers: list[int] = []
@@ -41,7 +42,7 @@ class Caller:
     def reply(self) -> Any:
         """The reply to the open call, or None if it has not come."""
         while self._reply is None:
-            header, reply = self._client.handle.take_response(self._client.srv_type.Response)
+            header, reply = self._client.handle.take_response(self._kind.Response)
             if header is None:
                 break
             if header.request_id.sequence_number in self._numbers:

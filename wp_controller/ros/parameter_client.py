@@ -58,7 +58,7 @@ class ParameterClient:
         raise Stopped(f"there is no node {missing} with parameters. {hint}")
 
     def everything(self) -> dict[str, Any]:
-        """All parameters of all the nodes, and each element of their arrays of doubles. It waits."""
+        """Wait for all parameters of all the nodes, with each element of an array of doubles."""
         found: dict[str, Any] = {}
         for node in self.nodes:
             prefix = "" if node == self.node else f"{node}:"

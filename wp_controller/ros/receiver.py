@@ -33,7 +33,7 @@ class Receiver:
 
     def __init__(self, process: Process) -> None:
         self._process = process
-        self._subscriptions: list[tuple[Subscription, Callable[[Any], object]]] = []
+        self._subscriptions: list[tuple[Subscription, Callable[[Any], None]]] = []
         self._group = NotForTheExecutor()
         self._running = False
         self._error: Exception | None = None
@@ -42,7 +42,7 @@ class Receiver:
         self,
         kind: type,
         topic: str,
-        take: Callable[[Any], object],
+        take: Callable[[Any], None],
         depth: int,
         reliable: bool = False,
         latched: bool = False,
@@ -78,7 +78,7 @@ class Receiver:
                 self._process.node.destroy_subscription(subscription)
 
     def turn(self, timeout: float) -> bool:
-        """Wait at most `timeout` seconds, then take a message from each topic. False if none came."""
+        """Wait at most `timeout` seconds, and take a message from each topic. False if none."""
         waits = self._waits
         waits.clear_entities()
         for subscription, _ in self._subscriptions:

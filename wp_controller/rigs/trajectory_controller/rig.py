@@ -94,8 +94,12 @@ class ArmRig(RosRig):
     @contextmanager
     def engaged(self, folder: Path) -> Iterator[None]:
         node, link, rescue = self._node, self._link, self._stop.rescue
-        known = {"address": link.address, "setup": self._setup, "arrays": link.parameters.arrays}
-        make = partial(ArmStop.for_watchdog, **known)
+        make = partial(
+            ArmStop.for_watchdog,
+            address=link.address,
+            setup=self._setup,
+            arrays=link.parameters.arrays,
+        )
         watchdog = Watchdog(make, self._settings.stop.patience, folder, [self._lock])
         node.checks += [watchdog.check, self._receiver.check]
         with closing(watchdog), self._receiver.running():

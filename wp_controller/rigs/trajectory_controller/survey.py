@@ -17,6 +17,7 @@ from wp_controller.files.urdf import JointLimits
 from wp_controller.motion.limits import per_joint
 from wp_controller.motion.path import Motion
 from wp_controller.rigs.trajectory_controller import gains
+from wp_controller.rigs.trajectory_controller.gains import Values
 from wp_controller.rigs.trajectory_controller.gains_in_effect import differing_gains
 from wp_controller.rigs.trajectory_controller.link import ControllerState, Setup
 from wp_controller.rigs.trajectory_controller.settings import ArmSettings
@@ -37,7 +38,7 @@ class Survey:
     fault: str = ""  # see Link.fault
     foreign_goal: bool = False
     rival: bool = False  # another tuner has the controller
-    backup: tuple[Path, gains.Values] | None = None  # see GainBackup.read
+    backup: tuple[Path, Values] | None = None  # see GainBackup.read
 
     @property
     def interface(self) -> str:
@@ -57,7 +58,7 @@ class Survey:
         return any(gains.gain(j, "normalize_error") in self.parameters for j in self.joints)
 
     @property
-    def gains(self) -> gains.Values:
+    def gains(self) -> Values:
         """The controller's gains and its finite clamps, if it uses them."""
         kinds = gains.ON_HUMBLE if self.humble else gains.WATCHED
         names = gains.named(self.joints, kinds) if self.uses_gains else []
@@ -65,7 +66,7 @@ class Survey:
         return {k: v for k, v in found.items() if isinstance(v, float) and math.isfinite(v)}
 
     @cached_property
-    def hidden_gains(self) -> gains.Values:
+    def hidden_gains(self) -> Values:
         """The gains in effect, where they are not those that the parameters read."""
         return differing_gains(self.states, self.joints, self.gains, ())
 
@@ -95,8 +96,8 @@ class Survey:
 
     @cached_property
     def reports_current(self) -> bool:
-        plugins = urdf.hardware_plugins(self.urdf_text) if self.urdf_text else []
-        return any(plugin.startswith(REPORT_CURRENT) for plugin in plugins)
+        plugins = urdf.hardware_plugins(self.urdf_text) if self.urdf_text else {}
+        return any(plugins.get(joint, "").startswith(REPORT_CURRENT) for joint in self.joints)
 
     @cached_property
     def _urdf_limits(self) -> dict[str, JointLimits]:
@@ -108,7 +109,7 @@ class Survey:
         return replace(limits, lower=-math.pi, upper=math.pi) if self.may_jump(joint) else limits
 
     def may_jump(self, joint: str) -> bool:
-        """Whether its driver may wrap it at ±π, which the controller would see as an error of 2π."""
+        """Whether its driver may wrap it at ±π, and the controller see an error of 2π there."""
         wraps = gains.named([joint], ("angle_wraparound", "normalize_error"))
         if not self.humble or any(map(self.parameters.get, wraps)):
             return False
@@ -133,7 +134,7 @@ class Survey:
     def setup(
         self,
         settings: ArmSettings,
-        originals: gains.Values,
+        originals: Values,
         tuned: Sequence[str],
         turns: Array | None = None,
     ) -> Setup:
