@@ -1,4 +1,7 @@
-"""The demos: a simulated plant and the tuner, in two processes, out of any robot's reach."""
+"""The demos: a simulated plant and the tuner, in two processes, out of any robot's reach.
+
+Importing rclpy fixes the middleware, so nothing here may do that before `isolated` has chosen one.
+"""
 
 from __future__ import annotations
 
@@ -8,13 +11,13 @@ import sys
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from wp_controller.errors import BadInput
+from wp_controller.errors import BadInput, Stopped
 from wp_controller.files.yaml_text import inline
-from wp_controller.ros.process import PARENT
 
 TASKS = ("pendulum", "reinforce", "swing_up")
 ARM_SPEED = 2.0  # simulated seconds per second
@@ -26,6 +29,8 @@ REACHING_OUT = (
     "FASTDDS_DEFAULT_PROFILES_FILE",
     "CYCLONEDDS_URI",
 )
+# These obey the discovery range. Zenoh does not: it joins a router, which may lead to a robot.
+LOCAL_MIDDLEWARE = ("rmw_fastrtps_cpp", "rmw_cyclonedds_cpp", "rmw_fastrtps_dynamic_cpp")
 
 
 def config_path(task: str) -> Path:
@@ -38,16 +43,45 @@ def isolation() -> tuple[dict[str, str], str]:
     """A whole environment that keeps ROS on this computer, and a namespace of its own."""
     environment = {name: value for name, value in os.environ.items() if name not in REACHING_OUT}
     environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    environment["RMW_IMPLEMENTATION"] = _local_middleware()
     environment.pop("ROS_LOCALHOST_ONLY", None)
     if environment.get("ROS_DISTRO") == "humble":
         environment["ROS_LOCALHOST_ONLY"] = "1"
     return environment, f"/demo_{uuid.uuid4().hex[:8]}"
 
 
+def _local_middleware() -> str:
+    """The user's middleware if it can keep to this computer, or else an installed one that can."""
+    wanted = os.environ.get("RMW_IMPLEMENTATION", "")
+    if wanted in LOCAL_MIDDLEWARE:
+        return wanted
+    prefixes = [
+        *filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)),
+        sys.prefix,
+    ]
+    indexes = (
+        Path(prefix, "share/ament_index/resource_index/rmw_typesupport") for prefix in prefixes
+    )
+    installed = {entry.name for index in indexes for entry in index.glob("rmw_*")}
+    for name in LOCAL_MIDDLEWARE:
+        if name in installed:
+            return name
+    if not installed:  # with no index to ask, ROS itself says so if this one is missing
+        return LOCAL_MIDDLEWARE[0]
+    distribution = os.environ.get("ROS_DISTRO", "$ROS_DISTRO")
+    raise Stopped(
+        f"a demo must stay on this computer, which {wanted or 'this middleware'} does not ensure."
+        f" Install Fast DDS for it: sudo apt install ros-{distribution}-rmw-fastrtps-cpp"
+    )
+
+
 @contextmanager
 def isolated() -> Iterator[list[str]]:
     """Isolate this process and its children. Yields the ROS arguments for every node."""
     environment, namespace = isolation()
+    rclpy = sys.modules.get("rclpy")
+    if rclpy and (loaded := rclpy.get_rmw_implementation_identifier()) not in LOCAL_MIDDLEWARE:
+        raise Stopped(f"this process has loaded {loaded}. Run the demo in a process of its own")
     with TemporaryDirectory() as home:
         os.environ.clear()
         os.environ.update(environment, ROS_HOME=home)
@@ -64,6 +98,10 @@ def arm_arguments(urdf: Path, seed: int) -> list[str]:
 @contextmanager
 def plant(module: str, arguments: Sequence[str]) -> Iterator[None]:
     """A simulated plant. Ctrl-C does not reach it, so the tuner can still stop it in good order."""
+    from wp_controller.ros.process import PARENT
+
+    if module == "arm_node":  # any build is then over before the tuner starts to wait for the arm
+        import_module("wp_controller.ros.control_msgs")
     command = [sys.executable, "-m", f"wp_controller.ros.{module}", *arguments]
     environment = os.environ | {PARENT: str(os.getpid()), "PYTHONPATH": os.pathsep.join(sys.path)}
     with subprocess.Popen(command, env=environment, start_new_session=True) as child:
