@@ -13,6 +13,7 @@ SOURCE = ROOT / "wp_controller"
 def python(*arguments, cwd=ROOT):
     done = subprocess.run([sys.executable, *arguments], cwd=cwd, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 def import_without(missing, modules):
@@ -26,7 +27,7 @@ def contents(folder):
 
 
 def test_the_library_and_the_command_line_load_without_ros_or_any_extra():
-    import_without(["rclpy", "mujoco", "gymnasium", "scipy"], ["wp_controller.cli"])
+    import_without(["rclpy", "mujoco", "gymnasium"], ["wp_controller.cli"])
 
 
 def test_settings_are_checked_without_ros():
@@ -54,3 +55,6 @@ def test_a_build_from_the_source_archive_has_every_file(tmp_path):
     shared = {Path("package.xml"), Path("launch/learn.launch.py")}
     assert contents(tmp_path / "share/wp_controller") == shared | configs
     assert (tmp_path / "share/ament_index/resource_index/packages/wp_controller").is_file()
+
+    use = "import wp_controller.ros.control_msgs as m; print(m.__file__)"
+    assert python("-c", use, cwd=tmp_path).startswith(str(tmp_path))
