@@ -1,20 +1,16 @@
 """A two-joint stand-in arm without gravity compensation, and a record of how it moves."""
 
 import json
+import re
+import shutil
 import time
-from pathlib import Path
 
 import numpy as np
 from lab import until
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
-
-JOINTS = ["shoulder", "elbow"]
-SOFT = {"shoulder.p": 240.0, "shoulder.d": 18.0, "elbow.p": 60.0, "elbow.d": 4.0}
-SOFT = {f"gains.{name}": value for name, value in SOFT.items()}
-STIFF = {name: value * (6 if name.endswith("p") else 2.2) for name, value in SOFT.items()}
-REACH = np.array([-0.4, 0.3])  # rad, from the pose in which the arm has settled
+from simulated_link import JOINTS, REACH, SOFT, STIFF, URDF
 
 
 class ArmBench:
@@ -22,7 +18,7 @@ class ArmBench:
         self.lab = lab
         self.samples = lab.collect(JointState, "joint_states", _row)
         own = {
-            "sim.urdf": str(Path(__file__).with_name("two_links.urdf")),
+            "sim.urdf": URDF,
             "sim.gravity_compensation": 0.0,
             "sim.pose": [0.0, 0.3],
             "sim.speed": 1.5,
@@ -78,6 +74,13 @@ class ArmBench:
         assert self.lab.call(
             service, SetParametersAtomically, parameters=parameters
         ).result.successful
+
+    def copy_of_run(self, folder):
+        """A copy of a run that was made in another namespace, as if it had been made here."""
+        copy = shutil.copytree(folder, self.lab.folder / folder.name)
+        for file in copy.glob("*.json*"):
+            file.write_text(re.sub("/lab_[0-9a-f]{8}", self.lab.namespace, file.read_text()))
+        return copy
 
     def mid_motion(self, values=STIFF, share=0.3, **more):
         """A run, caught `share` of the way out under `values`."""

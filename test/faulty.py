@@ -1,5 +1,7 @@
 """Faults for a test to put into a run."""
 
+import contextlib
+import os
 import time
 
 from wp_controller.policies.pid import PidPolicy
@@ -21,7 +23,26 @@ class HangingPid(PidPolicy):
         return lambda state: time.sleep(1000 * late(state)) or sound(state)
 
 
-def break_scoring():
-    from wp_controller.rigs.trajectory_controller import rig
+def block_terminal():
+    """From the first trial's line on, standard output is a full pipe that nobody reads."""
+    from wp_controller.tuning.progress import Progress
 
-    rig.score = lambda *_: 1 / 0
+    show = Progress.show
+
+    def blocked(*arguments):
+        _, pipe = os.pipe()
+        os.set_blocking(pipe, False)
+        with contextlib.suppress(BlockingIOError):
+            while True:
+                os.write(pipe, b"x")
+        os.set_blocking(pipe, True)
+        os.dup2(pipe, 1)
+        show(*arguments)
+
+    Progress.show = blocked
+
+
+def break_scoring():
+    from wp_controller.motion.cost import JointCost
+
+    JointCost.rates = lambda *_: 1 / 0

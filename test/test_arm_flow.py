@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 import yaml
-from arm_bench import JOINTS, SOFT, ArmBench
+from arm_bench import ArmBench
 from rcl_interfaces.msg import SetParametersResult
 from rcl_interfaces.srv import GetParameters
+from simulated_link import JOINTS, SOFT, STIFF
 
 pytestmark = pytest.mark.ros
 
@@ -77,20 +78,21 @@ def test_another_nodes_array_is_tuned_by_name(lab):
 )
 def test_gains_that_change_nothing_stop_the_run(lab, quirk, reason):
     arm = ArmBench(lab, **{quirk: True, "sim.speed": 2.0})
-    lab.run(arm.settings()).ends(1, reason)
-    assert arm.gains() == arm.originals
-    assert not any(trial["phase"] == "learn" for trial in lab.trials())
+    lab.run(arm.settings(STIFF)).ends(1, reason)
+    assert arm.gains() == arm.originals and not lab.trials()
 
 
 def test_check_names_each_problem(lab):
-    arm = ArmBench(lab, **{"sim.rate": 30.0, "constraints.elbow.trajectory": 0.1})
+    arm = ArmBench(lab, **{"sim.distribution": "humble", "constraints.elbow.trajectory": 0.1})
     typo = {"gains.elbow.pp": {"start": 1.0, "lower": 0.5, "upper": 2.0}}
     zero = {"gains.elbow.i": {"start": 0.0, "lower": 0.0, "upper": 2.0}}
     lab.write(arm.settings(parameters=typo | zero))
     check = lab.cli("check", "settings.yaml")
     misnamed = lab.cli(*INIT[:2], "arm_controler", *INIT[3:])
+    no_controller = lab.cli(*INIT[:2], "lab", *INIT[3:])
+    no_controller.ends(1, "is not a joint_trajectory_controller")
     check.ends(1)
-    for words in ("too slow", "Did you mean gains.elbow.p?", "finite clamp", "abandons a motion"):
+    for words in ("state_publish_rate", "mean gains.elbow.p?", "Leave `i`", "abandons a motion"):
         assert words in check.output
     misnamed.ends(1, f"Did you mean {lab.namespace}/arm_controller?")
 

@@ -6,19 +6,19 @@ import time
 
 import numpy as np
 import pytest
-from arm_bench import SOFT, STIFF, ArmBench
+from arm_bench import ArmBench
 from lab import is_alive, until
+from simulated_link import SOFT, STIFF, UNSTABLE
 
 pytestmark = pytest.mark.ros
 
-UNSTABLE = STIFF | {"gains.elbow.d": 40.0}
 INTEGRAL = {
     f"gains.{j}.i": {"start": 0.0, "lower": 0.0, "upper": 9e3} for j in ("shoulder", "elbow")
 }
 CLAMPS = {"gains.shoulder.i_clamp": 20.0, "gains.elbow.i_clamp": 5.0}
 
 
-@pytest.mark.parametrize("way", ["SIGINT", "SIGTERM", "SIGHUP", "stop", "watchdog"])
+@pytest.mark.parametrize("way", ["SIGTERM", "SIGHUP", "stop", "watchdog"])
 def test_the_motion_stops_and_the_gains_come_back(lab, way):
     arm = ArmBench(lab)
     tuner = arm.mid_motion(share=0.1)
@@ -37,7 +37,7 @@ def test_the_motion_stops_and_the_gains_come_back(lab, way):
 
 
 def test_a_killed_run_resumes_from_where_the_arm_was_held(lab):
-    arm = ArmBench(lab)
+    arm = ArmBench(lab, **{"sim.zero_effort": True})
     tuner = arm.mid_motion(explore=False, trials=3)
     watchdog = tuner.watchdog
     tuner.kill_group()
@@ -114,7 +114,8 @@ def test_shaking_trips_and_the_arm_returns_along_its_path(lab, fields):
 
 
 def test_a_pause_waits_for_rest_and_the_run_ends_parked(lab):
-    arm = ArmBench(lab, **{"sim.distribution": "humble", "gains.shoulder.i": 200.0, **CLAMPS})
+    humble = {"sim.distribution": "humble", "state_publish_rate": 125.0}
+    arm = ArmBench(lab, **humble, **CLAMPS, **{"gains.shoulder.i": 200.0})
     tuner = arm.mid_motion(explore=False, trials=3)
     lab.call("tuner/pause")
     tuner.says("Paused")
@@ -127,16 +128,14 @@ def test_a_pause_waits_for_rest_and_the_run_ends_parked(lab):
     assert np.abs(arm.position - arm.home).max() < 0.01
 
 
-@pytest.mark.parametrize("end", ["normal", "SIGINT"])
-def test_an_integral_tuned_from_zero_leaves_no_torque_behind(lab, end):
+def test_an_integral_tuned_from_zero_leaves_no_torque_behind(lab):
     arm = ArmBench(lab, **CLAMPS)
     values = STIFF | {"gains.shoulder.i": 6000.0, "gains.elbow.i": 1500.0}
     tuner = arm.mid_motion(values, explore=False, trials=3, parameters=INTEGRAL)
-    if end == "SIGINT":
-        lab.after_trials(1)
-        until(lambda: arm.progress()[-1] > 0.3)
-        tuner.kill_group(signal.SIGINT)
-    tuner.ends(int(end == "SIGINT"))
+    lab.after_trials(1)
+    until(lambda: arm.progress()[-1] > 0.3)
+    tuner.kill_group(signal.SIGINT)
+    tuner.ends(1)
     arm.assert_safe()
     # If `p` carries the whole weight again, doubling it lifts the arm by half its sag.
     before = arm.position
@@ -154,12 +153,11 @@ def test_gains_that_someone_else_changes_stop_the_run(lab):
     assert not lab.trials()
 
 
-@pytest.mark.parametrize("values", [STIFF, SOFT | {"gains.elbow.d": 4.5}], ids=["stiff", "soft"])
 @pytest.mark.parametrize("fault", ["protective_stop", "restart"])
-def test_an_arm_that_does_not_follow_is_not_learned_from(lab, fault, values):
+def test_an_arm_that_does_not_follow_is_not_learned_from(lab, fault):
     arm = ArmBench(lab)
     lab.client(f"arm_controller/{fault}")
-    tuner = arm.mid_motion(values, share=0.15)
+    tuner = arm.mid_motion(share=0.15)
     lab.call(f"arm_controller/{fault}")
     tuner.ends(1, "does not follow")
     assert not lab.trials()

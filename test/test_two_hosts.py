@@ -11,8 +11,9 @@ import uuid
 from pathlib import Path
 
 import pytest
-from arm_bench import STIFF, ArmBench
+from arm_bench import ArmBench
 from lab import Lab, until
+from simulated_link import STIFF
 
 
 def sh(command):
@@ -69,7 +70,8 @@ def on_the_robot(desk, lab):
     clean, *lossy = lab.trials()
     print(*((trial["ending"], trial["cost"], trial["seconds"]) for trial in lab.trials()), sep="\n")
     assert all(trial["ending"] != "tripped" for trial in lossy)
-    assert all(0.6 < t["cost"] / clean["cost"] < 1.6 for t in lossy if t["ending"] == "completed")
+    costs = [trial["cost"] for trial in lossy if trial["ending"] == "completed"]
+    assert len(costs) >= trials - 1 and all(0.6 < cost / clean["cost"] < 1.6 for cost in costs)
 
     until(lambda: 0.2 < arm.progress()[-1] < 0.5)
     lose(100)

@@ -18,6 +18,7 @@ from wp_controller.export.placement import Placement
 from wp_controller.files.atomic import write_atomically
 from wp_controller.files.parameter_file import Block, ParameterFile
 from wp_controller.files.target import target
+from wp_controller.schema.arguments import without_demo
 from wp_controller.spelling import listing
 from wp_controller.tuning.result import read_result
 
@@ -64,7 +65,7 @@ def export(result: Path, into: Path, write: bool, force: bool = False) -> str:
 
 
 def _plan(file: ParameterFile, result: Mapping[str, Any]) -> Plan:
-    controller = mismatch.DEMO_NAMESPACE.sub("", result.get("controller") or "")
+    controller = without_demo(result.get("controller") or "")
     by_node = defaultdict(list)
     for full in result["values"]:
         by_node[target(full)[0] or controller].append(full)

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from wp_controller.export.names import can_become, is_template, joint_of
 from wp_controller.export.placement import Placement
+from wp_controller.schema.arguments import is_demo
 from wp_controller.spelling import listing
 
-DEMO_NAMESPACE = re.compile(r"^/demo_[0-9a-f]{8}(?=/)")
 DEFAULT = 0.0  # what a controller takes for a gain that its file leaves out
 INTERFACES = ("position", "velocity", "effort")  # of several, the first is what moves the joint
 
@@ -20,7 +19,7 @@ Result = Mapping[str, Any]
 
 def of_origin(result: Result) -> Iterator[str]:
     """A demo's values suit its simulated plant, and no robot."""
-    if result.get("simulated") or DEMO_NAMESPACE.match(result.get("controller") or ""):
+    if result.get("simulated") or is_demo(result.get("controller") or ""):
         yield "The run was a demo: its values were tuned on a simulated plant."
 
 

@@ -19,7 +19,12 @@ FLAG = "--ros-args"
 
 def is_demo(name: str) -> bool:
     """Whether a namespace, or a node's full name, is one of those that the demos make."""
-    return bool(re.match(r"/demo_[0-9a-f]{8}(/|$)", name))
+    return without_demo(name) != name
+
+
+def without_demo(name: str) -> str:
+    """A name without the namespace that a demo put it in."""
+    return re.sub(r"^/demo_[0-9a-f]{8}(?=/|$)", "", name)
 
 
 @dataclass(frozen=True)

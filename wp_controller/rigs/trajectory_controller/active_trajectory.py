@@ -24,6 +24,11 @@ class Goal:
     sent: float  # the stamp of the last state before it was sent
     elapsed: float = -math.inf  # s of it that the controller has been seen to run
     start: float = math.nan  # the stamp at which it began, once it has been seen to move
+    leads_away: bool = False  # it ends elsewhere than the reference was, so its end proves it ran
+
+    @property
+    def seen(self) -> bool:
+        return self.elapsed >= 0
 
     @property
     def finished(self) -> bool:
@@ -39,11 +44,12 @@ class Goal:
             for time in (state.trajectory_time, state.clock_time):
                 if np.all(np.abs(self.motion.at(time)[0] - position) <= tolerance):
                     self.elapsed = max(self.elapsed, time)
-                    if velocity.any():
+                    if state.led:
                         self.start = state.sample.time - time
                     return True
         # On success the controller holds the last point, as a trajectory of its own.
-        over = self.elapsed >= 0 and since_sent >= self.motion.duration and not velocity.any()
+        due = since_sent >= self.motion.duration and not state.led
+        over = due and (self.seen or self.leads_away)
         if (over or self.finished) and np.abs(self.motion.end - position).max() <= EXACT:
             self.elapsed = math.inf
             return True

@@ -12,7 +12,7 @@ import numpy as np
 from wp_controller.core.arrays import Array
 from wp_controller.errors import Stopped
 from wp_controller.motion.path import Motion
-from wp_controller.rigs.trajectory_controller.active_trajectory import Goal
+from wp_controller.rigs.trajectory_controller.active_trajectory import EXACT, Goal
 from wp_controller.rigs.trajectory_controller.gains_in_effect import LEAST_STATES
 from wp_controller.rigs.trajectory_controller.link import ControllerState, Link, Setup
 from wp_controller.rigs.trajectory_controller.watch import Watch
@@ -37,6 +37,7 @@ class TrajectoryExecutor:
         self.patience = PATIENCE  # s for which an answer is awaited
         self.goals: list[Goal] = []  # those that may be running, oldest first
         self.running: Goal | None = None  # None while the reference is not ours
+        self.displaced = False  # the reference was ours, and then for a moment at least was not
         self.latency = 0.0  # s from the last state before a goal is sent to its start
         self.recent: deque[ControllerState] = deque(maxlen=LEAST_STATES)
         self.taken = 0  # states so far
@@ -146,7 +147,8 @@ class TrajectoryExecutor:
         send()
 
     def _send(self, motion: Motion, stiffness: Array) -> None:
-        goal = Goal(motion, stiffness, self.time)
+        leads_away = np.abs(motion.end - self.state.reference[0]).max() > EXACT
+        goal = Goal(motion, stiffness, self.time, leads_away=bool(leads_away))
         older = [old for old in self.goals[:-KEPT_GOALS] if old is self.running]
         self.goals = [*older, *self.goals[-KEPT_GOALS:], goal]
         self._attempts.append(goal)
@@ -165,12 +167,20 @@ class TrajectoryExecutor:
             self.watch.take(state)
             if self.recorded is not None:
                 self.recorded.append(state)
-            self.running = next((goal for goal in self.goals[::-1] if goal.explains(state)), None)
-            if self.running is None or self.link.foreign_goal:
-                self.running, self.goals = None, []
+            self._identify(state)
         self.silent = self.link.now() - self._heard > self._setup.limits.stale_after
         if self.silent or self.running is None:
             self.link.withdraw()
+
+    def _identify(self, state: ControllerState) -> None:
+        """A goal that is still on its way stays ours: it may yet replace the other trajectory."""
+        running = next((goal for goal in self.goals[::-1] if goal.explains(state)), None)
+        if running is None or self.link.foreign_goal:
+            self.displaced |= self.running is not None
+            if running not in self._attempts or running is self.running:
+                self.goals = [goal for goal in self.goals if not goal.seen]
+            running = None
+        self.running = running
 
     def _resend(self) -> None:
         if self.confirmed or self.silent or self.running is None:

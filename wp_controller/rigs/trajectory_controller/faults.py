@@ -46,7 +46,7 @@ def check_control(executor: TrajectoryExecutor) -> None:
     """Raise Stopped unless the controller runs our trajectory, at its full speed."""
     check_state(executor)
     goal, state = executor.running, executor.state
-    if goal is None:
+    if goal is None or executor.displaced:
         raise Stopped(_why_displaced(executor))
     behind = state.clock_time - state.trajectory_time
     on_time = goal.finished or behind < BEHIND + SLOWER * state.clock_time
@@ -56,10 +56,11 @@ def check_control(executor: TrajectoryExecutor) -> None:
 
 def _why_displaced(executor: TrajectoryExecutor) -> str:
     def commanded() -> bool:
-        return executor.link.foreign_goal or executor.state.reference[1].any()
+        moving = executor.running is None and executor.state.led
+        return bool(executor.link.foreign_goal or moving)
 
     with executor.guarded_by(lambda: None):
-        executor.wait(lambda: commanded() or executor.watch.trip, TELLING)
+        executor.wait(lambda: commanded() or executor.running or executor.watch.trip, TELLING)
     if commanded():
         return "another node sent the controller a trajectory, so the run yields. Stop that node"
     return (

@@ -60,7 +60,7 @@ def hand_over(rescue: Rescue, values: gains.Values, check: Callable[[], None]) -
     def guard() -> None:
         check()
         check_arm(executor)
-        if executor.link.foreign_goal or executor.state.reference[1].any():
+        if executor.link.foreign_goal or executor.state.led:
             raise Stopped("another node sent the controller a trajectory")
 
     try:

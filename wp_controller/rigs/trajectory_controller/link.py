@@ -12,6 +12,8 @@ from wp_controller.motion.sample import Sample
 from wp_controller.motion.settings import LimitSettings, MotionSettings
 from wp_controller.rigs.trajectory_controller.gains import Values
 
+ROUNDING = 1e-9  # rad/s
+
 
 class ControllerState(NamedTuple):
     """One cycle of the controller. `reference` and `error` have rows for position and velocity."""
@@ -22,6 +24,11 @@ class ControllerState(NamedTuple):
     output: Array  # N m, rad/s or rad, by the command interface
     trajectory_time: float  # s into the running trajectory; speed scaling slows it
     clock_time: float  # s since that trajectory began
+
+    @property
+    def led(self) -> bool:
+        """Whether the reference is moving, by more than a rounding error."""
+        return bool(abs(self.reference[1]).max() > ROUNDING)
 
 
 @dataclass(frozen=True)

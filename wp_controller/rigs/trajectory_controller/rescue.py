@@ -98,8 +98,8 @@ class Rescue:
 
         def guard() -> None:
             check_state(executor)
-            if ours and not executor.running:
-                raise Stopped("the controller no longer runs our trajectory")
+            if ours != bool(executor.running):
+                raise Stopped("the controller has changed hands")
             if self._is_urgent():
                 raise Stopped("a limit was passed")
 
@@ -140,7 +140,7 @@ class Rescue:
         # Bring the reference back to an arm that is held fast, so that its release is gentle.
         position, reference = executor.state.sample.position, executor.state.reference[0]
         wanted = position + self.standing_error(position)
-        if np.abs(wanted - reference).max() > TAUT[self.setup.interface]:
+        if executor.finished and np.abs(wanted - reference).max() > TAUT[self.setup.interface]:
             executor.move(Motion.stops([0, RELAX_TIME], [reference, wanted]))
 
     def _wait_for_the_other_node(self) -> None:

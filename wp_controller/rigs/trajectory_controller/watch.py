@@ -70,7 +70,7 @@ class Watch:
             self._mark(state)
         elif self._pushed_at < math.inf:
             self.blocked |= state.sample.time > self._pushed_at + BLOCKED_TIME
-        elif not (self.only_gains_move_it or state.reference[1].any()):
+        elif not (self.only_gains_move_it or state.led):
             self._mark(state)
         elif np.any(np.abs(self._output - self._output_then) > self._push):
             led_away = np.abs(state.reference[0] - self._reference).max() > 2 * STILL

@@ -1,0 +1,139 @@
+"""What others may do to an arm during a run, or before `apply`, on real processes."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from arm_bench import ArmBench
+from builtin_interfaces.msg import Duration
+from lab import is_alive, until
+from rclpy.action import ActionClient
+from simulated_link import JOINTS, STIFF
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+from wp_controller.motion.cost import TRACKING_UNIT
+from wp_controller.ros.control_msgs import FollowJointTrajectory, JointTrajectoryControllerState
+from wp_controller.tuning.recordings import load_recording, recording_path
+
+pytestmark = pytest.mark.ros
+
+FORMAT_1 = Path(__file__).parent / "format1"
+STATE = JointTrajectoryControllerState, "arm_controller/controller_state"
+
+
+def backups(lab):
+    return list(lab.folder.glob("ros/wp_controller/*.json"))
+
+
+@pytest.mark.parametrize("interface", ["effort", "velocity"])
+def test_the_cost_is_that_of_the_controllers_own_error(lab, interface):
+    gains = {f"gains.{j}.{k}": v for j in JOINTS for k, v in (("p", 30.0), ("d", 0.02))}
+    gains = gains if interface == "velocity" else {}
+    arm = ArmBench(lab, command_interfaces=[interface], **gains)
+    states = lab.collect(*STATE, lambda m: (m.reference.positions[1], m.error.positions[1]), 5000)
+    bounds = {name: {"start": value, "lower": 0.01, "upper": 99.0} for name, value in gains.items()}
+    lab.run(arm.settings(explore=False, trials=3, parameters=bounds)).ends(0)
+    trial = lab.trials()[1]
+    recording = load_recording(recording_path(lab.out, trial["id"]))
+    seen, ticks = np.array(states), len(recording.time)
+    assert recording.time[-1] == pytest.approx(1.8, abs=0.01) and ticks > 440
+    middle = ticks // 4  # the errors tell the passes apart
+    mark = [recording.reference_position[middle, 1], recording.error[middle, 1]]
+    first = np.abs(seen - mark).sum(axis=1).argmin() - middle
+    cost = np.mean(seen[first : first + ticks, 1] ** 2) / TRACKING_UNIT**2
+    assert trial["terms"]["elbow"]["tracking"] == pytest.approx(cost, 0.01)
+
+
+def test_limits_act_between_trials_while_the_terminal_is_blocked(lab):
+    arm = ArmBench(lab)
+    settings = arm.settings(STIFF, explore=False)
+    settings["limits"]["effort"] = [48.0, 9.0]
+    lab.write(settings)
+    script = "import faulty; faulty.block_terminal(); from wp_controller.cli import main; main()"
+    tuner = lab.python("-c", script, "run", "settings.yaml", "--start", "--out", lab.out)
+    lab.after_trials(1)
+    arm.rest(0.5)
+    assert STIFF.items() <= arm.gains().items()
+    arm.set({"sim.payload": 4.0})
+    until(lambda: arm.gains() == arm.originals)
+    assert tuner.poll() is None and [trial["ending"] for trial in lab.trials()] == ["completed"]
+
+
+@pytest.mark.parametrize("by", ["goal", "topic"])
+def test_the_run_yields_to_another_node(lab, by):
+    arm = ArmBench(lab)
+    references = lab.collect(*STATE, lambda message: list(message.reference.positions))
+    action = ActionClient(lab.node, FollowJointTrajectory, "arm_controller/follow_joint_trajectory")
+    topic = lab.node.create_publisher(JointTrajectory, "arm_controller/joint_trajectory", 1)
+    tuner = arm.mid_motion()
+    pose = (arm.home + [0.3, 0.5]).tolist()  # noqa: RUF005
+    point = JointTrajectoryPoint(
+        positions=pose, velocities=[0.0, 0.0], time_from_start=Duration(sec=2)
+    )
+    trajectory = JointTrajectory(joint_names=JOINTS, points=[point])
+    if by == "goal":
+        sent = action.send_goal_async(FollowJointTrajectory.Goal(trajectory=trajectory))
+        until(sent.done)
+        outcome = sent.result().get_result_async()
+        until(outcome.done)
+        assert outcome.result().result.error_code == 0
+        assert np.abs(arm.position - pose).max() < 0.03
+    else:
+        topic.publish(trajectory)
+    tuner.ends(1, "another node")
+    until(lambda: arm.gains() == arm.originals and not lab.processes()[1:])
+    assert references[-1] == pose and not lab.trials() and not backups(lab)
+
+
+def test_gains_restored_to_an_inactive_controller_are_seen_to_act(lab):
+    arm = ArmBench(lab)
+    states = lab.collect(*STATE, lambda m: (m.error.positions[0], m.output.effort[0]))
+    lab.client("arm_controller/deactivate")
+    tuner = arm.mid_motion()
+    watchdog = tuner.watchdog
+    lab.call("arm_controller/deactivate")
+    tuner.ends(1, "NOT confirmed")
+    lab.cli("check", "settings.yaml").ends(1, "the controller is inactive")
+    assert arm.gains() == arm.originals and backups(lab)
+    lab.call("arm_controller/activate")
+    until(lambda: not is_alive(watchdog))
+    arm.rest(1.0)
+    error, output = np.mean(states[-100:], axis=0)
+    assert output / error == pytest.approx(240, 0.05) and not backups(lab)
+
+
+def test_apply_and_restore_refuse_another_arm_unless_forced(lab):
+    arm = ArmBench(lab, **{"gains.shoulder.p": 400.0})
+    run = arm.copy_of_run(FORMAT_1 / "arm_finished")
+    for command in ("apply", "restore"):
+        lab.cli(command, run).ends(1, "gains.shoulder.p is 400, where the run had 240")
+    assert arm.gains() == arm.originals
+    lab.cli("restore", run, "--force").ends(0, "Going ahead")
+    assert arm.gains()["gains.shoulder.p"] == 240
+
+
+def test_a_format_1_run_is_applied_but_not_during_a_protective_stop(lab):
+    arm = ArmBench(lab)
+    run = lab.out = arm.copy_of_run(FORMAT_1 / "arm_finished")
+    lab.call("arm_controller/protective_stop")
+    lab.cli("apply", run).ends(1, "protective stop")
+    lab.call("arm_controller/release")
+    arm.assert_safe(strayed=0.01)
+    lab.cli("apply", run).ends(0)
+    assert lab.result["values"].items() <= arm.gains().items()
+    lab.cli("restore", run).ends(0)
+    assert arm.gains() == arm.originals
+
+
+@pytest.mark.parametrize("name", ["arm_stopped_learning", "arm_stopped_validating"])
+def test_a_format_1_run_goes_on_from_its_best_values_and_validates_afresh(lab, name):
+    arm = ArmBench(lab, **{"sim.speed": 2.0})
+    lab.out = arm.copy_of_run(FORMAT_1 / name)
+    history = lab.trials()
+    lab.cli("resume", lab.out, "--start").ends(0)
+    assert lab.trials()[: len(history)] == history and lab.result["improved"]
+    fresh = lab.trials()[len(history) :]
+    best = [trial["best"] for trial in history if trial["phase"] == "learn"][-1]
+    assert fresh[0]["values"] == pytest.approx(best, 0.25)
+    before = [trial["cost"] for trial in fresh if trial["phase"] == "before"]
+    assert len(before) >= 3 and lab.result["cost_before"] == pytest.approx(np.mean(before))
