@@ -1,0 +1,1 @@
+"""Arms that take only positions: how fast a learned correction removes their error."""

@@ -1,0 +1,138 @@
+"""The general correction: the offset that makes the drives pass through a given state."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wp_controller.learners.correction import regression, terms
+from wp_controller.learners.correction.constants import CONSTANTS
+from wp_controller.learners.correction.samples import Samples, trust
+from wp_controller.learners.correction.signals import derivatives, smooth, smoothstep
+from wp_controller.learners.correction.terms import ACCELERATION, DIRECTION, POSITION, SPEED
+
+CHUNK = 256  # ticks whose terms fit in the processor's cache
+
+
+@dataclass(frozen=True)
+class InverseModel:
+    """A weighted sum of terms for each joint, which fades away from the states of the trials."""
+
+    dead_time: float  # s
+    own: np.ndarray  # (own terms, joints)
+    rigid: np.ndarray  # (joints, rigid-body terms of the largest block)
+    low: np.ndarray  # (joints,), rad; the range of the trials
+    high: np.ndarray
+    peaks: np.ndarray  # (2, joints); their highest speed and acceleration
+
+    @classmethod
+    def empty(cls, joints: int) -> InverseModel:
+        """A model that gives no offset."""
+        size = max(len(body.scales) for _, body in terms.blocks(joints))
+        own, rigid = np.zeros((len(terms.OWN_SCALES), joints)), np.zeros((joints, size))
+        return cls(0.0, own, rigid, np.zeros(joints), np.zeros(joints), np.zeros((2, joints)))
+
+    @classmethod
+    def fit(cls, samples: Samples) -> InverseModel:
+        """Regress the offsets on the measured states, one joint at a time."""
+        state = samples.state.astype(float)
+        low, high = state[POSITION].min(axis=1), state[POSITION].max(axis=1)
+        angle, precision = state[POSITION] - (low + high)[:, None] / 2, trust(state)
+        in_trial = samples.age == np.unique(samples.age)[:, None]
+        precision *= np.sqrt(_novelty(angle, in_trial))
+        blank = cls.empty(len(low))
+        own, rigid = blank.own, blank.rigid
+        for block, body in terms.blocks(len(low)):
+            shared = body.evaluate(angle[block], state[SPEED, block], state[ACCELERATION, block])
+            scales, powers = _prior(body, len(in_trial))
+            for j in range(block.start, block.stop):
+                # Each trial has friction of its own, which must not be put down to its poses.
+                x = np.concatenate([shared, state[1:, j], in_trial * state[DIRECTION, j]])
+                y = samples.offset[j].astype(float)
+                weights = regression.fit(x, y, precision[j], scales, powers)
+                rigid[j, : len(shared)] = weights[: len(shared)]
+                own[:, j] = weights[len(shared) : -len(in_trial)]
+        peaks = np.abs(state[[SPEED, ACCELERATION]]).max(axis=-1)
+        return cls(samples.dead_time, own, rigid, low, high, peaks)
+
+    def at_rest(self, pose: np.ndarray) -> np.ndarray:
+        """The offset that holds a pose. Both have shape (joints,), in rad."""
+        column = pose[:, None]
+        static, _ = self._rigid_body(column, np.zeros_like(column), np.zeros_like(column))
+        return (self._nearness(column) * static)[:, 0]
+
+    def offset(self, path: np.ndarray, period: float) -> np.ndarray:
+        """The offset along a path. Both have shape (joints, ticks), in rad."""
+        state = terms.state(path, period, self.dead_time)
+        evidence = self._evidence(state)[:, None]
+        motion = evidence * state[[SPEED, ACCELERATION]]
+        static, dynamic = self._rigid_body(state[POSITION], *motion)
+        lead = state[POSITION] - smooth(path, period)
+        dynamic += lead + np.einsum("kj,kjt->jt", self.own, state[1:])
+        return self._nearness(state[POSITION]) * (static + evidence * dynamic)
+
+    def update(self, error: np.ndarray, period: float) -> np.ndarray:
+        """The change of offset that removes a small error. Both have shape (joints, ticks)."""
+        position, speed, acceleration = derivatives(error, period, self.dead_time, count=3)
+        lag, inertia = np.maximum(self.own[:2, :, None], 0)
+        return position + lag * speed + inertia * acceleration
+
+    def _rigid_body(
+        self, position: np.ndarray, speed: np.ndarray, acceleration: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The static and the dynamic part of the rigid-body terms."""
+        angle = position - (self.low + self.high)[:, None] / 2
+        # Single precision halves the time, and is good to a ten-millionth of the offset.
+        motion = np.array([angle, speed, acceleration], np.float32)
+        static, dynamic = np.empty_like(angle), np.empty_like(angle)
+        for block, body in terms.blocks(len(angle)):
+            weights = self.rigid[block, : len(body.scales)].astype(np.float32)
+            for start in range(0, angle.shape[1], CHUNK):
+                ticks = slice(start, start + CHUNK)
+                x = body.evaluate(*motion[:, block, ticks])
+                static[block, ticks] = weights[:, : body.static] @ x[: body.static]
+                dynamic[block, ticks] = weights[:, body.static :] @ x[body.static :]
+        return static, dynamic
+
+    def _nearness(self, position: np.ndarray) -> np.ndarray:
+        """From 1 near the poses of the trials to 0 far from them, shape (ticks,)."""
+        outside = np.maximum(self.low[:, None] - position, position - self.high[:, None])
+        fading = outside[outside.max(axis=1) > CONSTANTS.near]
+        near = smoothstep((CONSTANTS.far - fading) / (CONSTANTS.far - CONSTANTS.near))
+        return near.prod(axis=0)
+
+    def _evidence(self, state: np.ndarray) -> np.ndarray:
+        """From 1 for a joint that was tried at this pace to 0 for one that was not: (joints,).
+
+        It holds for the whole path, as a weight that changed with the speed would shake the arm.
+        """
+        peaks = np.abs(state[[SPEED, ACCELERATION]]).max(axis=-1)
+        tried = np.minimum(CONSTANTS.credit * self.peaks, self.peaks.max(axis=1, keepdims=True))
+        speed, acceleration = peaks / (tried + CONSTANTS.resolution)
+        return smoothstep(2 - np.maximum(speed, np.sqrt(acceleration)) / CONSTANTS.fast)
+
+
+def _novelty(angle: np.ndarray, in_trial: np.ndarray) -> np.ndarray:
+    """Of the samples near each sample's pose, the share that are from its own trial: (samples,).
+
+    Running a motion again brings new noise, but repeats the model's own errors. Counted wholly
+    as new evidence, these would be fitted with large weights, at the cost of every other path.
+    """
+    square = np.sum(angle**2, axis=0)
+    near = square[:, None] + square - 2 * angle.T @ angle < CONSTANTS.neighbourhood**2
+    np.fill_diagonal(near, True)
+    trial = in_trial.argmax(axis=0)
+    return np.sum(near & (trial[:, None] == trial), axis=1) / near.sum(axis=1)
+
+
+def _prior(body: terms.RigidBodyTerms, trials: int) -> tuple[np.ndarray, np.ndarray]:
+    """Scales and powers for the rigid-body terms, a joint's own, and its friction in each trial."""
+    wear = np.full(trials, CONSTANTS.weak * CONSTANTS.friction)
+    scales = np.concatenate([body.scales, terms.OWN_SCALES, wear])
+    (shared, relevances), own = body.powers.shape, len(terms.OWN_SCALES)
+    powers = np.zeros((len(scales), relevances + own + 1))
+    powers[:shared, :relevances] = body.powers
+    powers[shared:-trials, relevances:-1] = np.eye(own)
+    powers[-trials:, -1] = 1
+    return scales, powers
