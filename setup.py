@@ -23,6 +23,7 @@ def files(pattern: str) -> list[str]:
 JAZZY = ros_wheels("ros-jazzy", rclpy="7.1.6", messages="5.3.6")
 ARM = ["mujoco>=3.1"]
 GYM = ["gymnasium>=1.0"]
+FILES = ["rosbags>=0.11", "xacro"]  # to read bags, and robots that are not yet expanded
 
 setup(
     name=NAME,
@@ -52,9 +53,10 @@ setup(
         "kilted": ros_wheels("ros", rclpy="9.1.2", messages="5.5.1"),
         "arm": ARM,
         "gym": GYM,
-        "all": [*JAZZY, *ARM, *GYM],
+        "files": FILES,
+        "all": [*JAZZY, *ARM, *GYM, *FILES],
         # launch_testing's plugin fails on pytest 9.1.
-        "test": ["pytest>=6.2,<9.1", "pytest-xdist", "setuptools", *ARM, *GYM],
+        "test": ["pytest>=6.2,<9.1", "pytest-xdist", "setuptools", *ARM, *GYM, *FILES],
         "lint": ["ruff==0.17.8", "mypy==2.5.0", "types-PyYAML", "types-tqdm"],
         "bench": [*ARM, "numba", "greenlet", "cobyqa", "DFO-LS", "cma"],
     },

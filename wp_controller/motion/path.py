@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial.polynomial import polyval
 
 from wp_controller.core.arrays import Array
 from wp_controller.motion.settings import MotionSettings
@@ -16,6 +18,11 @@ PEAK = 1.875  # a minimum-jerk move's peak speed over its mean speed
 BRAKE_TIME = 0.25  # s
 KNOT_TIME = 0.025  # s between the knots of a motion that is sampled from another
 SEARCH_STEP = 0.002  # s between the places among which the nearest is found
+SEARCH_STRIDE = 25  # a first search looks at one in this many of those places
+EASE_TIME = 0.001  # s over which a step in acceleration is spread
+TURN_TIME = 0.5  # s of rest before the way back
+SAME_PLACE = 1e-4  # rad
+BLOCK = 2048  # times or spans that are worked on at once, which bounds the memory
 
 _POWERS = np.arange(6)
 _DERIVATIVE = np.diag(_POWERS[1:], 1).astype(float)
@@ -69,11 +76,20 @@ class Motion:
         return self.knots[0, 0]
 
     def extent(self) -> Extent:
-        """From the knots, and from halfway between each two."""
-        states = self.along(np.r_[self.times, (self.times[1:] + self.times[:-1]) / 2])
-        position, velocity = states[:, 0], states[:, 1]
-        speed = np.abs(velocity).max(axis=0) * np.ptp(self.knots[:, 0], axis=0).astype(bool)
-        return Extent(position.min(axis=0), position.max(axis=0), speed)
+        """Over the whole motion, between the knots as well as at them."""
+        return self._extent
+
+    @cached_property
+    def _extent(self) -> Extent:
+        moves = (self.knots != np.outer([1, 0, 0], self.start)).any(axis=(0, 1))
+        lowest = np.where(moves, -_maxima(-self._polynomials[:, 0]).max(axis=0), self.start)
+        highest = np.where(moves, _maxima(self._polynomials[:, 0]).max(axis=0), self.start)
+        return Extent(lowest, highest, self.peaks(1).max(axis=0) * moves)
+
+    def peaks(self, order: int) -> Array:
+        """Each span's peak speed (`order` 1) or acceleration (2), shape (knots - 1, joints)."""
+        polynomials = self._polynomials[:, order]
+        return np.maximum(_maxima(polynomials), _maxima(-polynomials))
 
     def nearest(self, pose: Array, anywhere: bool = True) -> tuple[float, Array]:
         """The time in s at which the motion is nearest to `pose`, and `pose` minus its place then.
@@ -81,10 +97,38 @@ class Motion:
         Unless it may be `anywhere`, only the start counts. Of equal places, one near an end wins.
         """
         times = np.arange(0, self.duration * anywhere + SEARCH_STEP, SEARCH_STEP)
-        away = pose - self.along(times)[:, 0]
         from_an_end = np.minimum(times, self.duration - times) / self.duration
-        best = (np.abs(away).max(axis=1) + 0.01 * from_an_end).argmin()
-        return min(float(times[best]), self.duration), away[best]
+        places = np.arange(len(times))
+        if len(times) > BLOCK:  # leave out the stretches that cannot beat the best landmark
+            landmarks, reach = self._landmarks
+            away = np.abs(pose - landmarks)
+            enough = (away.max(axis=1) + 0.01 * from_an_end[::SEARCH_STRIDE]).min()
+            hopeful = (away - reach).max(axis=1) <= enough
+            places = places[hopeful[places // SEARCH_STRIDE]]
+        blocks = np.split(times[places], range(BLOCK, len(places), BLOCK))
+        distance = np.concatenate([np.abs(pose - self._positions(b)).max(axis=1) for b in blocks])
+        best = float(times[places[(distance + 0.01 * from_an_end[places]).argmin()]])
+        return min(best, self.duration), pose - self.at(best)[0]
+
+    @cached_property
+    def _landmarks(self) -> tuple[Array, Array]:
+        """Positions a stride apart, and how far each joint can get within one stride."""
+        times = np.arange(0, self.duration + SEARCH_STEP, SEARCH_STEP)[::SEARCH_STRIDE]
+        return self._positions(times), self._extent.speed * SEARCH_STRIDE * SEARCH_STEP + 1e-9
+
+    def reversed(self) -> Motion:
+        """The same path, from its end to its start."""
+        return Motion(self.duration - self.times[::-1], self.knots[::-1] * [[1], [-1], [1]])
+
+    def eased(self) -> Motion:
+        """The same motion, but any acceleration at an end fades to 0 within EASE_TIME."""
+        if not self.knots[[0, -1], 2].any():
+            return self
+        ease = min(EASE_TIME, self._spans[0] / 4, self._spans[-1] / 4)
+        inside = np.array([ease, self.duration - ease])
+        knots = np.insert(self.knots, [1, -1], self.along(inside), axis=0)
+        knots[[0, -1], 2] = 0
+        return Motion(np.insert(self.times, [1, -1], inside), knots)
 
     def shifted(self, offset: Array) -> Motion:
         """The same motion, `offset` rad further on."""
@@ -120,11 +164,52 @@ class Motion:
         return self._polynomials[k] @ ((time - self._starts[k]) / self._spans[k]) ** _POWERS
 
     def along(self, times: Array) -> Array:
-        """`at` for many times."""
+        """`at` for many times, shape (times, 3, joints)."""
+        return self._evaluate(self._polynomials, times)
+
+    def _positions(self, times: Array) -> Array:
+        return self._evaluate(self._polynomials[:, :1], times)[:, 0]
+
+    def _evaluate(self, polynomials: Array, times: Array) -> Array:
         times = np.clip(times, 0.0, self.duration)
-        k = np.searchsorted(self._starts, times, "right") - 1
-        powers = ((times - self.times[k]) / self._spans[k])[:, None] ** _POWERS
-        return np.einsum("tojp,tp->toj", self._polynomials[k], powers)
+        spans = np.searchsorted(self.times[:-1], times, "right") - 1
+        states = np.empty((len(times), *polynomials.shape[1:3]))
+        for first in range(0, len(times), BLOCK):
+            block = slice(first, first + BLOCK)
+            k = spans[block]
+            powers = ((times[block] - self.times[k]) / self._spans[k])[:, None] ** _POWERS
+            states[block] = np.einsum("tojp,tp->toj", polynomials[k], powers)
+        return states
+
+
+def _maxima(polynomials: Array) -> Array:
+    """The maximum over [0, 1] of each quintic in an array of the shape (spans, joints, 6).
+
+    Newton's method starts from the best point of a grid.
+    """
+    grid = np.linspace(0, 1, 33)
+    maxima = []
+    for block in np.split(polynomials, range(BLOCK, len(polynomials), BLOCK)):
+        flat = block.reshape(-1, 6)
+        values = flat @ grid ** _POWERS[:, None]
+        place = grid[values.argmax(axis=1)]
+        slope, bend = (flat @ _ORDERS[1].T).T, (flat @ _ORDERS[2].T).T
+        for _ in range(3):
+            curvature = np.minimum(polyval(place, bend, tensor=False), -1e-12)
+            place = np.clip(place - polyval(place, slope, tensor=False) / curvature, 0, 1)
+        best = np.maximum(values.max(axis=1), polyval(place, flat.T, tensor=False))
+        maxima.append(best.reshape(block.shape[:2]))
+    return np.concatenate(maxima)
+
+
+def there_and_back(motion: Motion) -> Motion:
+    """`motion` if it ends where it began. Otherwise it rests, and returns along its own path."""
+    if np.abs(motion.end - motion.start).max() <= SAME_PLACE:
+        return motion
+    there = motion.eased()
+    back = there.reversed()
+    times = np.r_[there.times, there.duration + TURN_TIME + back.times]
+    return Motion(times, np.concatenate([there.knots, back.knots]))
 
 
 def waypoints(motion: MotionSettings, joints: Sequence[str]) -> Array:
