@@ -46,8 +46,8 @@ class Program(subprocess.Popen):
     def output(self):
         return self.log.read_text()
 
-    def says(self, text):
-        until(lambda: text in self.output or self.poll() is not None, describe=lambda: self.output)
+    def says(self, text, timeout=40):
+        until(lambda: text in self.output or self.poll() is not None, timeout, lambda: self.output)
         assert text in self.output, self.output
 
     def ends(self, status, text="", timeout=90):

@@ -95,9 +95,3 @@ def test_check_names_each_problem(lab):
     for words in ("state_publish_rate", "mean gains.elbow.p?", "Leave `i`", "abandons a motion"):
         assert words in check.output
     misnamed.ends(1, f"Did you mean {lab.namespace}/arm_controller?")
-
-
-def test_a_position_controlled_arm_is_refused(lab):
-    ArmBench(lab, command_interfaces=["position"])
-    lab.cli(*INIT).ends(1, "gains do nothing")
-    assert not (lab.folder / "arm.yaml").exists()

@@ -10,6 +10,7 @@ from simulated_link import JOINTS, SOFT, URDF, SimulatedLink
 from wp_controller.cli.jobs import load_job
 from wp_controller.rigs.trajectory_controller import findings
 from wp_controller.rigs.trajectory_controller.draft import draft
+from wp_controller.rigs.trajectory_controller.draft_motion import proposed_motion
 from wp_controller.rigs.trajectory_controller.survey import Survey
 from wp_controller.schema.arguments import RosArguments
 from wp_controller.sim.arm.stand_in import SimSettings, StandIn
@@ -39,7 +40,9 @@ def init(tmp_path):
     def settings(survey, joints=JOINTS, amplitude=0.3):
         assert findings.problems(survey, joints) == []
         file = tmp_path / "arm.yaml"
-        file.write_text(draft(survey, amplitude, joints, False, "/tuner"))
+        file.write_text(
+            draft(survey, proposed_motion(survey, joints, amplitude, []), joints, False, "/tuner")
+        )
         return load_job(RosArguments.parse("tuner", [], file)).settings
 
     return settings

@@ -73,7 +73,8 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command(commands.init)
     add("--controller", required=True, metavar="NAME", help="the trajectory controller's node")
-    add("--amplitude", required=True, type=float, metavar="RAD", help="how far each joint may move")
+    add("--amplitude", type=float, metavar="RAD", help="how far each joint may move")
+    add("--motion", nargs="+", type=Path, default=[], metavar="FILE", help="motions of your own")
     add("--out", required=True, type=Path, metavar="SETTINGS")
     add("--joints", nargs="+", default=[], metavar="JOINT", help="tune and move only these")
     add("--integral", action="store_true", help="also tune an `i` that is 0 now")

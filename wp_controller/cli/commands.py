@@ -16,12 +16,12 @@ from wp_controller.cli.run import conclude, run_tuning
 from wp_controller.errors import BadInput, refuse
 from wp_controller.files.urdf import joint_limits
 from wp_controller.rigs import rig_class
-from wp_controller.rigs.trajectory_controller.draft import brisk_amplitude
+from wp_controller.rigs.trajectory_controller.draft_motion import brisk_amplitude
 from wp_controller.schema.arguments import RosArguments
 from wp_controller.tuning.job import Job
 from wp_controller.tuning.journal import Journal, read_journal, run_folder
 from wp_controller.tuning.progress import say
-from wp_controller.tuning.result import read_result
+from wp_controller.tuning.result import read_result, refuse_a_correction
 
 
 def demo(options: Namespace) -> None:
@@ -51,7 +51,7 @@ def _arm_demo(options: Namespace, shared: list[str], ros: list[str]) -> None:
     folder = run_folder(options.out)
     settings = folder / "settings.yaml"
     with demos.plant("arm_node", [*shared, *demos.arm_arguments(options.urdf, options.seed)]):
-        choices = {"controller": "arm_controller", "joints": [], "integral": False}
+        choices = {"controller": "arm_controller", "joints": [], "integral": False, "motion": []}
         init(Namespace(ros=ros, out=settings, amplitude=amplitude, **choices))
         job = load_job(RosArguments.parse("tuner", ros, settings))
         say("\n".join(_plan(job)))
@@ -60,7 +60,9 @@ def _arm_demo(options: Namespace, shared: list[str], ros: list[str]) -> None:
 
 def init(options: Namespace) -> None:
     """Write settings from a live trajectory controller."""
-    if not 0 < options.amplitude <= math.pi:
+    if options.amplitude is None and not options.motion:
+        raise BadInput("give --amplitude for a motion about the present pose, or --motion FILE")
+    if options.amplitude is not None and not 0 < options.amplitude <= math.pi:
         raise BadInput(f"--amplitude must be above 0 and at most π rad, not {options.amplitude}")
     if options.out.exists() or not options.out.parent.is_dir():
         raise BadInput(f"{options.out} exists already, or its folder does not")
@@ -70,8 +72,9 @@ def init(options: Namespace) -> None:
     controller = arguments.full(options.controller)
     if arguments.namespace == "/":  # a robot's topics are beside its controllers
         arguments = replace(arguments, namespace=controller.rpartition("/")[0] or "/")
+    files = [str(path.absolute()) for path in options.motion]
     text = draft_settings(
-        arguments, controller, options.amplitude, options.joints, options.integral
+        arguments, controller, options.amplitude, options.joints, options.integral, files
     )
     with options.out.open("x", encoding="utf-8") as file:
         file.write(text)
@@ -113,6 +116,7 @@ def resume(options: Namespace) -> None:
 def apply(options: Namespace) -> None:
     """Put a run's tuned gains on the live controller."""
     job, result = _live_job(options), read_result(options.folder)
+    refuse_a_correction(result)
     if not result["improved"]:
         say("This run found no improvement, so nothing was changed.")
         return
@@ -151,9 +155,9 @@ def _run_job(job: Job, open_journal: Callable[[Job], Journal], start: bool) -> N
 
 
 def _plan(job: Job) -> list[str]:
-    trials = job.settings.trials
+    what = f"{len(job.parameters)} parameters" if job.parameters else "a correction of the command"
     return [
-        f"It tunes {len(job.parameters)} parameters in at most {trials} trials.",
+        f"It tunes {what} in at most {job.settings.trials} trials.",
         *job.settings.plan(),
     ]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,14 @@ from wp_controller.tuning.job import Job
 from wp_controller.tuning.journal import read_journal
 from wp_controller.tuning.loop import make_tuner, starting_at
 from wp_controller.tuning.result import read_result
-from wp_controller.tuning.settings import RunSettings
+from wp_controller.tuning.settings import CORRECTION, RunSettings
 
 
 def load_job(arguments: RosArguments) -> Job[Any]:
     """The job of a new run, with its settings checked as a whole."""
-    settings = own_settings(arguments.load(AllSettings, _check)).resolved(arguments)
+    settings = own_settings(arguments.load(AllSettings, partial(_check, arguments))).resolved(
+        arguments
+    )
     policy, parameters = settings.what_to_tune()
     if not settings.start_from:
         return Job(settings, arguments, parameters, policy)
@@ -61,9 +64,13 @@ def refuse_changes(job: Job[RunSettings]) -> None:
         )
 
 
-def _check(given: Any) -> None:
-    settings = own_settings(given)
+def _check(arguments: RosArguments, given: Any) -> None:
+    settings = own_settings(given).resolved(arguments)
     settings.check()
+    if settings.method == CORRECTION:
+        if not settings.CAN_CORRECT:
+            raise BadInput(f"method: the rig `{settings.rig}` cannot learn a correction")
+        return
     policy, parameters = settings.what_to_tune()
     if not parameters:
         raise BadInput("parameters: is missing; list `names`, each with start, lower and upper")

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from wp_controller.core.arrays import Array
 
@@ -35,3 +38,14 @@ class Recording:
     def error(self) -> Array:
         """The reference minus the position, in rad."""
         return self.reference_position - self.position
+
+    def during(self, ticks: slice) -> Recording:
+        """A part of it."""
+        fields: Any = {
+            k: v[ticks] if isinstance(v, np.ndarray) else v for k, v in vars(self).items()
+        }
+        return Recording(**fields)
+
+    def resampled(self, signal: Array, times: Array) -> Array:
+        """A signal of this recording, shape (ticks, columns), interpolated at `times` in s."""
+        return np.column_stack([np.interp(times, self.time, column) for column in signal.T])

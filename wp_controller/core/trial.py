@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from wp_controller.core.arrays import Array
 from wp_controller.core.recording import Recording
@@ -23,12 +23,24 @@ class Exploration:
 
 
 @dataclass(frozen=True)
+class Variant:
+    """How a trial runs the motion, on a rig that can vary it."""
+
+    rate: float = 1.0  # the share of its full speed
+    backwards: bool = False
+    held_out: bool = False  # whether it includes the motion that is kept out of learning
+    payload: int = 0  # an index into the run's payloads
+
+
+@dataclass(frozen=True)
 class Trial:
     """Values to try once."""
 
     id: int
     values: dict[str, float]
     exploration: Exploration | None = None
+    variant: Variant = field(default=Variant(), kw_only=True, repr=False)
+    correction: Any = field(default=None, kw_only=True, repr=False)  # a Correction of the command
 
 
 @dataclass(frozen=True)
@@ -51,6 +63,7 @@ class Episode:
     reason: str = ""
     rollout: Rollout | None = None
     recording: Recording | None = None
+    motions: dict[str, dict[str, float]] = field(default_factory=dict)  # name -> figure -> value
 
     @property
     def cost(self) -> float:

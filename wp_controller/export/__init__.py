@@ -20,7 +20,7 @@ from wp_controller.files.parameter_file import Block, ParameterFile
 from wp_controller.files.target import target
 from wp_controller.schema.arguments import without_demo
 from wp_controller.spelling import listing
-from wp_controller.tuning.result import read_result
+from wp_controller.tuning.result import read_result, refuse_a_correction
 
 
 @dataclass
@@ -38,6 +38,7 @@ def export(result: Path, into: Path, write: bool, force: bool = False) -> str:
     A file that does not match the run is refused, unless `force` is set.
     """
     outcome = read_result(result)
+    refuse_a_correction(outcome)
     file = ParameterFile(into)
     if not outcome["improved"]:
         why = f" ({outcome['reason']})" if outcome.get("reason") else ""

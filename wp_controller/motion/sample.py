@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
+
 from wp_controller.core.arrays import Array, smoothing
 
 VELOCITY_TIME = 0.006  # s of smoothing, for a velocity that is derived from positions
@@ -25,3 +27,13 @@ def derived_velocity(time: float, position: Array, last: Sample | None) -> Array
     step = time - last.time
     change = (position - last.position) / step - last.velocity
     return last.velocity + smoothing(step, VELOCITY_TIME) * change
+
+
+def differenced(positions: Array, period: float) -> Array:
+    """Knots, shape (ticks, 3, joints), for positions `period` s apart that rest at both ends."""
+    padded = np.pad(positions, [(1, 1), (0, 0)], "edge")
+    velocity = (padded[2:] - padded[:-2]) / (2 * period)
+    acceleration = np.diff(padded, 2, axis=0) / period**2
+    knots = np.stack([positions, velocity, acceleration], axis=1)
+    knots[[0, -1], 1:] = 0
+    return knots

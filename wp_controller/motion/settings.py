@@ -16,11 +16,20 @@ class MotionSettings:
     waypoints: dict[str, tuple[float, ...]] = setting(
         {}, "For each joint, the positions to visit. The first is the starting pose", "rad"
     )
+    files: tuple[str, ...] = setting(
+        (), "`ros2_control`: motions to run after any waypoints, as CSV, YAML or bags"
+    )
+    held_out: dict[str, tuple[float, ...]] = setting(
+        {}, "`ros2_control`: positions to visit from the starting pose, in validation only", "rad"
+    )
+    payloads: tuple[str, ...] = setting(
+        (), "`ros2_control`: names of payloads. It learns with the first, and checks the others"
+    )
     move_time: float = setting(1.0, "Time from one waypoint to the next", "s", low=0.01, high=600)
     rest_time: float = setting(0.2, "Rest after each move", "s", low=0, high=600)
     continuous: tuple[str, ...] = setting((), "`direct`: joints that go home the short way round")
     return_speed: float = setting(
-        0.5, "Peak speed on the way back to the starting pose", "rad/s", positive=True
+        0.5, "Peak speed on the way to the start of a motion", "rad/s", positive=True
     )
     settle_speed: float = setting(0.05, "Slower than this is at rest", "rad/s", positive=True)
     settle_timeout: float = setting(10.0, "Longest wait for rest", "s", positive=True)

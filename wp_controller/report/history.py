@@ -103,7 +103,7 @@ class History:
         self.seconds += record.get("seconds", 0.0)
         if record["ending"] == "completed":
             self._latest[phase] = record
-        if phase == "learn":
+        if "best" in record:
             self.learned = record["best"]
             self.tried.append([record["values"][p.name] for p in self.followed])
             self.best.append([record["best"][p.name] for p in self.followed])

@@ -13,13 +13,13 @@ from wp_controller.report import plots
 from wp_controller.report.history import MAX_PATHS, History
 from wp_controller.report.markup import Html, document, figure, table, tag
 from wp_controller.spelling import listing
-from wp_controller.tuning.summary import rounded, verdict_sentence
+from wp_controller.tuning.summary import error_table, rounded, verdict_sentence
 
 MAX_ROWS = 200
 
 
 def page(history: History) -> str:
-    sections = _opening, _values, _tracking, _curve, _paths, _events, _settings
+    sections = _opening, _errors, _values, _tracking, _curve, _paths, _events, _settings
     with plots.style():
         body = [part for section in sections for part in section(history)]
     return document(f"{history.name}: wp_controller report", body)
@@ -46,7 +46,22 @@ def _opening(history: History) -> Iterator[Html]:
     yield tag("p", " · ".join(filter(None, facts)))
 
 
+def _errors(history: History) -> Iterator[Html]:
+    if not (rows := error_table(history.result or {})):
+        return
+    yield table(rows[0], rows[1:], "numbers")
+    refined = any(trial.phase == "refine" for trial in history.trials)
+    yield tag(
+        "p",
+        "Each cell gives the error over all moving joints at full speed, before and after. ",
+        "A third figure is for the finer correction of a repeated motion. " * refined,
+        "An arm that is only late follows the right path, and the last column leaves that out.",
+    )
+
+
 def _values(history: History) -> Iterator[Html]:
+    if not history.parameters:
+        return
     result = history.result
     new = "New" if result and result["improved"] else "Learned, not kept"
     rows = []

@@ -24,6 +24,9 @@ PHASES = {  # phase: label, colour, marker
     "noise": ("checks", GREY, "o"),
     "proof": ("checks", GREY, "o"),
     "margin": ("checks", GREY, "o"),
+    "refine": ("refining", NEW, "o"),
+    "payload_before": ("other payload, old", OLD, "^"),
+    "payload_after": ("other payload, learned", NEW, "^"),
     "before": ("validation, old", OLD, "s"),
     "after": ("validation, learned", NEW, "D"),
 }

@@ -70,6 +70,11 @@ class RosArguments:
         """A node's fully qualified name."""
         return node if node.startswith("/") else f"{self.namespace.rstrip('/')}/{node}"
 
+    def located(self, file: str) -> str:
+        """The absolute path of a file that a setting names, from the first parameter file on."""
+        folder = Path(self.files[0]).parent if self.files else Path.cwd()
+        return str(folder / Path(file).expanduser())
+
     @property
     def words(self) -> list[str]:
         """What to give rclpy."""

@@ -6,15 +6,18 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from wp_controller.core.parameters import Parameter, Space
+from wp_controller.core.trial import Trial
 from wp_controller.policies import Policy
+from wp_controller.tuning.cases import check_payloads, comparisons, reserved
+from wp_controller.tuning.correction_run import tune_correction
 from wp_controller.tuning.journal import Record
 from wp_controller.tuning.margin import TRIES, keep_margin, with_headroom
 from wp_controller.tuning.proof import prove
-from wp_controller.tuning.result import FORMAT
+from wp_controller.tuning.result import CORRECTION_FILE, FORMAT
 from wp_controller.tuning.session import CLOSING, Session
-from wp_controller.tuning.settings import RunSettings
+from wp_controller.tuning.settings import CORRECTION, RunSettings
 from wp_controller.tuning.tuner import Tuner
-from wp_controller.tuning.validation import Verdict, pairs, validate
+from wp_controller.tuning.validation import Verdict, validate
 
 
 def tune(
@@ -29,22 +32,28 @@ def tune(
     """
     settings, start = session.settings, {p.name: p.start for p in parameters}
     old = old or start
-    gains, margin = session.rig.gains, session.rig.margin
+    rig = session.rig
+    gains, margin = rig.gains, rig.margin
     if not settings.explore:
         while session.left:
             session.measure("play", start)
         return result_of(session, Verdict(False, None, None, "`explore` is off"), old, start)
-    if session.rig.needs_proof:
+    if settings.method == CORRECTION:
+        verdict, correction = tune_correction(session, rig.route, rig.blank_correction)
+        correction.save(session.journal.folder / CORRECTION_FILE)
+        return result_of(session, verdict, {}, {}) | {"correction": CORRECTION_FILE}
+    if rig.needs_proof:
         prove(session, Space(parameters))
     if not any(session.measured[phase] for phase in CLOSING):
-        kept = 2 * pairs(settings.trials) + (TRIES - 1) * bool(gains)
+        kept = reserved(session) + (TRIES - 1) * bool(gains)
         _learn(session, with_headroom(parameters, gains, margin), policy, kept)
     learned = session.best or start
     candidate = keep_margin(session, parameters, gains, learned) if gains else learned
     if candidate is None:
         reason = f"the learned gains did not keep a margin of {margin:g}"
         return result_of(session, Verdict(False, None, None, reason), old, learned)
-    return result_of(session, validate(session, old, candidate), old, candidate)
+    verdict = check_payloads(session, validate(session, old, candidate), old, Trial(0, candidate))
+    return result_of(session, verdict, old, candidate)
 
 
 def make_tuner(
@@ -84,5 +93,6 @@ def result_of(
         "values": learned if verdict.improved else start,
         "start": start,
         "learned": learned,
+        **({"motions": rows} if (rows := list(comparisons(session))) else {}),
         **session.rig.identity,
     }

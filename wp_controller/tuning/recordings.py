@@ -20,13 +20,13 @@ def recording_path(folder: Path, trial_id: int) -> Path:
 
 
 def save_recording(path: Path, recording: Recording) -> None:
-    """The columns are `time`, from 0 s, and SIGNAL/JOINT for each signal and for the error."""
+    """The columns are `time` in s, and SIGNAL/JOINT for each signal and for the error."""
     signals = {name: getattr(recording, name) for name in (*SIGNALS, "error")}
     signals = {name: values for name, values in signals.items() if values is not None}
     text = io.StringIO()
     names = [f"{signal}/{joint}" for signal in signals for joint in recording.joints]
     csv.writer(text, lineterminator="\n").writerow(["time", *names])
-    table = np.column_stack([recording.time - recording.time[0], *signals.values()])
+    table = np.column_stack([recording.time, *signals.values()])
     np.savetxt(text, table, "%.10g", ",")
     path.parent.mkdir(exist_ok=True)
     write_atomically(path, text.getvalue().encode())

@@ -15,6 +15,7 @@ from wp_controller.files.yaml_file import read_bytes
 
 FORMAT = 1
 NAME = "result.json"
+CORRECTION_FILE = "correction.json"
 
 
 def _is_number(value: Any) -> bool:
@@ -68,6 +69,12 @@ def read_result(path: Path) -> dict[str, Any]:
         raise BadInput(f"{path}:{error.lineno}: not valid JSON: {error}") from None
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{path}: not valid JSON: {error}") from None
+
+
+def refuse_a_correction(result: dict[str, Any]) -> None:
+    """For the commands that hand over values."""
+    if "correction" in result:
+        raise BadInput("this run learned a correction, and no gains. Use `serve` or `correct`")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

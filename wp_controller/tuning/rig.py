@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from wp_controller.core.trial import Episode, Trial
+from wp_controller.learners.correction import Correction
+from wp_controller.motion.route import Route
 from wp_controller.tuning.job import Job
 from wp_controller.tuning.journal import Record
 
@@ -20,6 +22,9 @@ class Rig(ABC):
     margin = 1.0  # the factor by which they can be raised
     needs_proof = False  # the plant may accept parameters and ignore them
     cost_format = 1  # the oldest journal format whose costs are on this rig's present scale
+    payloads: Sequence[str] = ()  # the names of those that a Variant can ask for
+    route: Route  # what a trial runs, on a rig that can learn a correction
+    blank_correction: Correction  # one that has learned nothing, with this plant's bounds
     identity: Mapping[str, Any] = {}  # what result.json says of the plant
 
     @classmethod

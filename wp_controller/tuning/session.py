@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from wp_controller.core.recording import Recording
-from wp_controller.core.trial import Episode, Trial
+from wp_controller.core.trial import Episode, Trial, Variant
 from wp_controller.errors import Stopped
 from wp_controller.tuning.journal import FORMAT, Journal, Record, read_journal
 from wp_controller.tuning.recordings import load_recording, recording_path, save_recording
@@ -19,13 +19,15 @@ from wp_controller.tuning.tuner import Tuner
 
 CLOSING = ("margin", "before", "after")  # the phases that follow learning
 INVALID_IN_A_ROW = 10
+VALIDATION = Variant(held_out=True)
 
 
 class Session:
     """Picks up wherever the journal ends.
 
     A trial's phase is `noise` or `proof` (see proof.py), `learn`, `margin`, `before` or `after`
-    (validation of the starting and the learned values), or `play`.
+    (validation of the starting and the learned values), `refine` (see correction_run.py),
+    `payload_before` or `payload_after` (see cases.py), or `play`.
     """
 
     def __init__(
@@ -40,10 +42,11 @@ class Session:
         self.journal = journal
         self._watchers = watchers
         self.counts: Counter[str] = Counter()  # trials per phase
-        self.measured: dict[str, list[Record]] = defaultdict(list)  # but for `learn` and `play`
+        self.measured: dict[str, list[Record]] = defaultdict(list)  # but for a Tuner's, and `play`
         self.tripped = 0
         self.blamed: set[str | None] = set()  # the groups that tripped while learning
         self.best: dict[str, float] | None = None  # after the last learning trial
+        self.refined: Record | None = None  # the `refine` trial whose correction is kept
         self.budget = settings.trials  # the most trials that the run may have
         self._rescaled = False  # the learner's snapshot is of costs on an earlier scale
         self._next_id = 1
@@ -73,7 +76,11 @@ class Session:
 
     def measure(self, phase: str, values: dict[str, float]) -> None:
         """One trial that the learner does not see."""
-        self._commit(*self._run(phase, Trial(0, values)))
+        self.run(phase, Trial(0, values))
+
+    def run(self, phase: str, trial: Trial) -> None:
+        """Likewise, for a trial that is more than its values."""
+        self._commit(*self._run(phase, trial))
 
     def _replay(self) -> None:
         written_as = FORMAT
@@ -95,6 +102,7 @@ class Session:
     def _run(self, phase: str, trial: Trial) -> tuple[Episode, Record]:
         began = time.monotonic()
         episode = self.rig.run(replace(trial, id=self._next_id))
+        cases = {"motions": episode.motions, "payload": trial.variant.payload}
         return episode, {
             "event": "trial",
             "id": self._next_id,
@@ -107,6 +115,7 @@ class Session:
             "blamed": episode.blamed,
             "reason": episode.reason,
             "seconds": round(time.monotonic() - began, 4),
+            **{key: value for key, value in cases.items() if value},
         }
 
     def _commit(self, episode: Episode, record: Record, snapshot: Record | None = None) -> None:
@@ -138,7 +147,7 @@ class Session:
         self._next_id = record["id"] + 1
         self.counts[record["phase"]] += 1
         self.tripped += record["ending"] == "tripped"
-        if record["phase"] == "learn":
+        if "best" in record:
             self.best, self._rescaled = record["best"], False
             self.blamed |= {record["blamed"]} - {None}
         elif record["phase"] != "play":

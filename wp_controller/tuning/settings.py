@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 from wp_controller.core.parameters import Parameter
 from wp_controller.learners import METHODS, LearningSettings
@@ -14,6 +14,7 @@ from wp_controller.schema import setting
 from wp_controller.schema.arguments import RosArguments
 
 S = TypeVar("S", bound="RunSettings")
+CORRECTION = "correction"  # the method that learns a Correction, and no parameters
 LOST_LINK = (
     "Nothing can cross a lost link: a plant on another computer needs a command timeout of its own."
 )
@@ -36,8 +37,10 @@ class StopSettings:
 class RunSettings:
     """What every rig is told. Its methods need no ROS and no robot."""
 
+    CAN_CORRECT: ClassVar[bool] = False  # whether the rig has the method CORRECTION
+
     rig: str | None = setting(None, "What runs a trial")
-    method: str = setting("weight_perturbation", "How to learn", choices=tuple(METHODS))
+    method: str = setting("weight_perturbation", "How to learn", choices=(*METHODS, CORRECTION))
     trials: int = setting(60, "Most trials to run, validation included", low=3, high=10_000_000)
     seed: int = setting(0, "Seed of every random choice", low=0)
     stop_early: bool = setting(True, "Stop learning when more trials are unlikely to pay")

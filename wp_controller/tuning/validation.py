@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from functools import cache
 from statistics import fmean, median
 
-from wp_controller.tuning.session import Session
+from wp_controller.core.trial import Trial
+from wp_controller.learners.correction import Correction
+from wp_controller.tuning.session import VALIDATION, Session
 
 SIGNIFICANCE = 0.02
 WILD = 100  # a cost this many times the median of its like is a fault of measurement
@@ -26,7 +28,12 @@ def pairs(trials: int) -> int:
     return min(max(trials // 12, 4), 10, trials // 3)
 
 
-def validate(session: Session, old: dict[str, float], new: dict[str, float]) -> Verdict:
+def validate(
+    session: Session,
+    old: dict[str, float],
+    new: dict[str, float],
+    correction: Correction | None = None,
+) -> Verdict:
     """Interleave old and new as ABBA BAAB ..., which a slow drift favours on neither side."""
     wanted = pairs(session.settings.trials)
     while True:
@@ -36,9 +43,9 @@ def validate(session: Session, old: dict[str, float], new: dict[str, float]) -> 
             return judge(before, after)
         new_first = done.bit_count() % 2 == 1
         if len(after) < len(before) or (len(after) == len(before) and new_first):
-            session.measure("after", new)
+            session.run("after", Trial(0, new, variant=VALIDATION, correction=correction))
         else:
-            session.measure("before", old)
+            session.run("before", Trial(0, old, variant=VALIDATION))
 
 
 def judge(before: list[float], after: list[float]) -> Verdict:

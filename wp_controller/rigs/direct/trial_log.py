@@ -44,4 +44,5 @@ class TrialLog:
             costs = total * time_shares(recording.time)
             if np.isfinite(costs).all():
                 episode = replace(episode, rollout=self.actor.rollout(costs))
-        return replace(episode, recording=recording)
+        from_zero = replace(recording, time=recording.time - recording.time[0])
+        return replace(episode, recording=from_zero)

@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
 from wp_controller.core.recording import Recording
 from wp_controller.core.trial import Episode
 from wp_controller.errors import Stopped
 from wp_controller.motion.path import PEAK, Motion
 from wp_controller.motion.recorder import Recorder
-from wp_controller.rigs.trajectory_controller.active_trajectory import JITTER
+from wp_controller.rigs.trajectory_controller.active_trajectory import EXACT, JITTER
 from wp_controller.rigs.trajectory_controller.faults import Tripped, check_arm, check_control
 from wp_controller.rigs.trajectory_controller.gains import Values
 from wp_controller.rigs.trajectory_controller.link import ControllerState
@@ -35,6 +36,7 @@ class Arm:
         self._gains = rescue.gains
         self._setup = rescue.setup
         self._path = path
+        self._by_position = self._setup.interface == "position"
         self._check = check
         self._glanced = -math.inf
         self._states: list[ControllerState] = []  # of the last pass
@@ -85,17 +87,19 @@ class Arm:
         self._gains.change(values)
         self.go_home()
 
-    def try_values(self, values: Values, motion: Motion) -> tuple[Episode, float]:
+    def try_values(self, values: Values, command: Motion) -> tuple[Episode, float]:
         """One trial, not yet scored, and the stamp at which its motion began."""
         watch = self._executor.watch
         watch.monitor.take_strain()
         self._states = []
         try:
-            self.change(values)
-            recording, began = self.travel(motion)
+            self._gains.change(values)
+            self.go_home(command.start)
+            recording, began = self.travel(command)
         except Tripped as error:
             trip, strain = error.trip, watch.monitor.take_strain()
-            recording = self._recording(self._states or self._executor.recent, 0.0, math.inf)
+            states = self._states or list(self._executor.recent)
+            recording = self._recording(states, states[0].sample.time, math.inf)
             self._recover()
             return Episode("tripped", {}, strain, trip.joint, str(trip), recording=recording), 0.0
         return Episode("completed", strain=watch.monitor.take_strain(), recording=recording), began
@@ -120,7 +124,8 @@ class Arm:
         recorder = Recorder(self._setup.joints)
         for state in states:
             if -JITTER < (time := state.sample.time - start) < span + JITTER:
-                recorder.add(state.sample._replace(time=time), state.reference, state.output)
+                command = state.reference[0] if self._by_position else state.output
+                recorder.add(state.sample._replace(time=time), state.reference, command)
         return recorder.recording()
 
     def _recover(self) -> None:
@@ -136,12 +141,18 @@ class Arm:
         except Tripped as error:
             raise Stopped(f"on the way back under the original gains, {error.trip}") from None
 
-    def go_home(self) -> None:
-        """Along the path to its nearer end, with the error that holds the arm up there."""
+    def go_home(self, command: Array | None = None) -> None:
+        """Along the path to its nearer end, with the error that holds the arm up there.
+
+        Under position commands it ends at exactly `command`, or by default at the path's start.
+        """
         executor, path = self._executor, self._path
         reference = executor.state.reference[0]
-        last = self._rescue.standing_error(path.start)
-        if np.abs(reference - last - path.start).max() < ASTRAY:
+        if self._by_position:
+            last, astray = (path.start if command is None else command) - path.start, EXACT
+        else:
+            last, astray = self._rescue.standing_error(path.start), ASTRAY
+        if np.abs(reference - last - path.start).max() < astray:
             return
         along, _ = path.nearest(executor.state.sample.position)
         end = 0.0 if along < path.duration / 2 else path.duration
@@ -172,11 +183,10 @@ class Arm:
 def _echoes(recording: Recording) -> bool:
     """Whether a joint's position is its command of some cycles earlier, plus a constant."""
     moved = np.diff(recording.position, axis=0)
-    for sent in (recording.reference_position, recording.command):
-        steps = np.diff(sent, axis=0)
-        for lag in range(min(ECHO_CYCLES, len(steps))):
-            asked = steps[: len(steps) - lag]
-            exact = np.abs(moved[lag:] - asked) < ECHO * np.abs(asked)
-            if np.any(exact.sum(axis=0) > 0.3 * np.count_nonzero(asked, axis=0) + ECHO_CYCLES):
-                return True
+    steps = np.diff(recording.reference_position, axis=0)
+    for lag in range(min(ECHO_CYCLES, len(steps))):
+        asked = steps[: len(steps) - lag]
+        exact = np.abs(moved[lag:] - asked) < ECHO * np.abs(asked)
+        if np.any(exact.sum(axis=0) > 0.3 * np.count_nonzero(asked, axis=0) + ECHO_CYCLES):
+            return True
     return False

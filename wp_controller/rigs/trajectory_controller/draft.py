@@ -3,27 +3,28 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from wp_controller.errors import BadInput, Stopped
-from wp_controller.files.urdf import JointLimits
 from wp_controller.files.yaml_text import inline
-from wp_controller.motion.path import PEAK, tour
+from wp_controller.motion.path import Motion
+from wp_controller.motion.route import Route
 from wp_controller.motion.settings import MotionSettings
+from wp_controller.rigs.trajectory_controller.draft_motion import CLEARANCE, top_speeds, units
 from wp_controller.rigs.trajectory_controller.findings import ROOM, integral_problem
 from wp_controller.rigs.trajectory_controller.gains import gain
 from wp_controller.rigs.trajectory_controller.survey import Survey
 from wp_controller.spelling import advice
+from wp_controller.tuning.settings import CORRECTION
 
 TRIALS = 50
-SPEED = 1.0  # rad/s at most
-SPEED_SHARE = 0.3  # of the URDF's, at most
+CORRECTION_TRIALS = 20
 EFFORT_SHARE = 0.8  # of the URDF's
 ERROR = 0.15  # rad of tracking error, on top of the sag and the lag
-CLEARANCE = 0.05  # rad between our position limits and the URDF's
-METRES = 0.1  # for a prismatic joint, this many stand for one rad
+DRIVE_LAG = 0.15  # s by which a position drive may be late: a hobby servo on a serial bus
+DRIVE_SHAKE = 0.3  # rad/s: a coarse encoder alone gives a third of this
 REACH = {"p": (4, 60), "i": (10, 100), "d": (4, 20)}  # the bounds, as factors down and up
 
 
@@ -37,75 +38,88 @@ def chosen_joints(survey: Survey, named: Sequence[str]) -> list[str]:
 
 
 def draft(
-    survey: Survey, amplitude: float, chosen: Sequence[str], integral: bool, node: str
+    survey: Survey, motion: MotionSettings, chosen: Sequence[str], integral: bool, node: str
 ) -> str:
-    """Settings that tune the `chosen` joints, and move them by `amplitude` rad."""
-    joints = survey.joints
-    tuned = [entry for joint in chosen for entry in _bounds(survey, joint, integral)]
-    paths = {
-        joint: _waypoints(survey, joint, amplitude * (-1) ** k if joint in chosen else 0.0)
-        for k, joint in enumerate(joints)
-    }
-    fastest = {
-        j: min(SPEED * _unit(survey, j), SPEED_SHARE * survey.limits(j).velocity) for j in joints
-    }
-    move_time = max(0.8, *(PEAK * (max(p) - min(p)) / fastest[j] for j, p in paths.items()))
-    motion = MotionSettings(paths, math.ceil(move_time * 20) / 20)
-    room = ERROR * np.array([_unit(survey, joint) for joint in joints])
-    expected = (
-        np.minimum(np.abs(survey.sag), room) + survey.lag(tour(motion, joints, closed=True)) / ROOM
-    )
-    errors = np.minimum(room + expected, [0.7 * survey.tolerance(joint) for joint in joints])
-    lower, upper = zip(
-        *(_range(survey, j, paths[j], e) for j, e in zip(joints, room, strict=True)), strict=True
-    )
+    """Settings that tune the `chosen` joints on `motion`."""
+    by_position = survey.interface == "position"
     lines = [
         "# Read this, then: wp-controller check FILE. Lists follow the order of `joints`.",
         f"{inline(node.removeprefix('/') if node.count('/') == 1 else node)}:",
         "  ros__parameters:",
         "    rig: ros2_control",
         f"    controller: {inline(survey.controller)}",
-        "    method: fitted_perturbation",
-        f"    trials: {TRIALS}  # at most, validation included",
-        f"    joints: [{', '.join(map(inline, joints))}]",
-        "    motion:  # visits each waypoint, then the first again. Obstacles are NOT checked",
-        f"      move_time: {_number(motion.move_time, 6)}  # s",
-        "      rest_time: 0.2  # s",
-        "      waypoints:  # rad. A joint with only one stays there",
-        *(f"        {inline(joint)}: {_list(path, 6)}" for joint, path in paths.items()),
+        f"    method: {CORRECTION if by_position else 'fitted_perturbation'}",
+        f"    trials: {CORRECTION_TRIALS if by_position else TRIALS}  # at most, with validation",
+        f"    joints: [{', '.join(map(inline, survey.joints))}]",
+        "    motion:  # it always returns to its start. Obstacles are NOT checked",
+        *_indented(_motion(motion)),
         "    limits:  # passing one ends the trial",
-        f"      lower: {_list(lower, 6)}",
-        f"      upper: {_list(upper, 6)}",
-        f"      velocity: {_list([2.5 * fastest[joint] for joint in joints])}",
-        *_effort_limit(survey),
-        f"      tracking_error: {_list(errors.tolist())}",
-        "      stale_after: 0.5  # s",
-        "    cost: {tracking: 1.0, roughness: 1.0}  # more roughness gives calmer, softer gains",
-        "    parameters:",
-        "      names:",
-        *(f"        - {inline(name)}" for name, *_ in tuned),
-        *(
-            f"      {inline(name)}: {{start: {inline(survey.gains[name])}, "
-            f"lower: {_number(low)}, upper: {_number(high)}, group: {inline(joint)}}}"
-            for name, joint, low, high in tuned
-        ),
+        *_indented(_limits(survey, Route.of(motion, survey.joints).path)),
+        *(["    cost: {roughness: 0.0}"] if by_position else _gains(survey, chosen, integral)),
     ]
     return "\n".join(lines) + "\n"
 
 
-def brisk_amplitude(limits: Iterable[JointLimits], most: float) -> float:
-    """The largest amplitude, up to `most`, at which a move takes the slowest joint a second."""
-    speeds = [joint.velocity / (METRES if joint.prismatic else 1.0) for joint in limits]
-    return min(most, SPEED_SHARE * min(speeds) / (1.5 * PEAK))
+def _motion(motion: MotionSettings) -> Iterator[str]:
+    if motion.waypoints:
+        yield f"move_time: {_number(motion.move_time, 6)}  # s"
+        yield "waypoints:  # rad. A joint with only one stays there"
+        yield from _poses(motion.waypoints)
+    if motion.held_out:
+        yield "held_out:  # poses that only validation visits"
+        yield from _poses(motion.held_out)
+    if motion.files:
+        yield f"files: [{', '.join(map(inline, motion.files))}]"
+        yield f"return_speed: {_number(motion.return_speed)}  # rad/s, from one motion to the next"
+    yield f"rest_time: {_number(motion.rest_time)}  # s"
+
+
+def _poses(poses: Mapping[str, Sequence[float]]) -> Iterator[str]:
+    return (f"  {inline(joint)}: {_list(positions, 6)}" for joint, positions in poses.items())
+
+
+def _limits(survey: Survey, path: Motion) -> Iterator[str]:
+    lowest, highest, speed = path.shifted(survey.turns(path)).extent()
+    unit, described = units(survey), [survey.limits(joint) for joint in survey.joints]
+    room, by_position = ERROR * unit, survey.interface == "position"
+    lower = np.maximum(lowest - 1.5 * room, [j.lower for j in described] + CLEARANCE * unit)
+    upper = np.minimum(highest + 1.5 * room, [j.upper for j in described] - CLEARANCE * unit)
+    for joint in np.compress((lower >= lowest) | (highest >= upper), survey.joints):
+        raise Stopped(f"{joint} would be at the end of its range. Keep it further from there")
+    fastest = np.maximum(2.5 * top_speeds(survey), 1.5 * speed)
+    lag = DRIVE_LAG * speed if by_position else survey.lag(path) / ROOM
+    errors = room + np.minimum(np.abs(survey.sag), room) + lag
+    errors = np.minimum(errors, [0.7 * survey.tolerance(joint) for joint in survey.joints])
+    yield f"lower: {_list(lower - survey.turns(path), 6)}"
+    yield f"upper: {_list(upper - survey.turns(path), 6)}"
+    yield f"velocity: {_list(np.minimum(fastest, [j.velocity for j in described]))}"
+    yield from _effort_limit(survey)
+    yield f"tracking_error: {_list(errors)}"
+    if by_position:
+        yield f"shake: {_list(DRIVE_SHAKE * unit)}"
+    yield "stale_after: 0.5  # s"
+
+
+def _gains(survey: Survey, chosen: Sequence[str], integral: bool) -> Iterator[str]:
+    tuned = [entry for joint in chosen for entry in _bounds(survey, joint, integral)]
+    yield "    cost: {tracking: 1.0, roughness: 1.0}  # more roughness gives calmer, softer gains"
+    yield "    parameters:"
+    yield "      names:"
+    yield from (f"        - {inline(name)}" for name, *_ in tuned)
+    for name, joint, low, high in tuned:
+        yield (
+            f"      {inline(name)}: {{start: {inline(survey.gains[name])}, "
+            f"lower: {_number(low)}, upper: {_number(high)}, group: {inline(joint)}}}"
+        )
 
 
 def _effort_limit(survey: Survey) -> Iterator[str]:
     """The URDF's efforts are in N m, and so is a command. What a driver measures may not be."""
     efforts = [EFFORT_SHARE * survey.limits(joint).effort for joint in survey.joints]
     if survey.reports_current and survey.interface != "effort":
-        yield "      # effort: this driver reports motor current, so a limit has to be in amperes"
+        yield "# effort: this driver reports motor current, so a limit has to be in amperes"
     elif min(efforts) < math.inf:
-        yield f"      effort: {_list(efforts)}"
+        yield f"effort: {_list(efforts)}"
 
 
 def _bounds(survey: Survey, joint: str, integral: bool) -> Iterator[tuple[str, str, float, float]]:
@@ -127,33 +141,13 @@ def _bounds(survey: Survey, joint: str, integral: bool) -> Iterator[tuple[str, s
         yield name, joint, 0.0, max(1.2, survey.gains[name])
 
 
-def _waypoints(survey: Survey, joint: str, amplitude: float) -> tuple[float, ...]:
-    """Out by the amplitude and half as far the other way, as far as the URDF leaves room."""
-    pose = float(survey.pose[survey.joints.index(joint)])
-    limits, unit = survey.limits(joint), _unit(survey, joint)
-    if not amplitude:
-        return (pose,)
-    low = min(limits.lower + 4 * CLEARANCE * unit, pose)
-    high = max(limits.upper - 4 * CLEARANCE * unit, pose)
-    return tuple(min(max(pose + share * amplitude * unit, low), high) for share in (0, 1, -0.5))
-
-
-def _range(survey: Survey, joint: str, path: Sequence[float], error: float) -> tuple[float, float]:
-    limits, unit = survey.limits(joint), _unit(survey, joint)
-    low = max(min(path) - 1.5 * error, limits.lower + CLEARANCE * unit)
-    high = min(max(path) + 1.5 * error, limits.upper - CLEARANCE * unit)
-    if not low < min(path) <= max(path) < high:
-        raise Stopped(f"{joint} is at the end of its range. Move it away from there first")
-    return low, high
-
-
-def _unit(survey: Survey, joint: str) -> float:
-    return METRES if survey.limits(joint).prismatic else 1.0
+def _indented(lines: Iterable[str]) -> Iterator[str]:
+    return (f"      {line}" for line in lines)
 
 
 def _number(value: float, digits: int = 3) -> str:
     return inline(float(f"{round(value, 4) if digits > 3 else value:.{digits}g}"))
 
 
-def _list(values: Sequence[float], digits: int = 3) -> str:
+def _list(values: Iterable[float], digits: int = 3) -> str:
     return f"[{', '.join(_number(value, digits) for value in values)}]"

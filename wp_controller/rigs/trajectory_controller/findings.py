@@ -16,8 +16,10 @@ from wp_controller.rigs.trajectory_controller.gains_in_effect import LEAST_STATE
 from wp_controller.rigs.trajectory_controller.settings import ArmSettings
 from wp_controller.rigs.trajectory_controller.survey import Survey
 from wp_controller.spelling import advice, listing
+from wp_controller.tuning.settings import CORRECTION
 
 MIN_RATE = 80.0  # Hz: twice the highest frequency that counts as shaking
+MIN_POSITION_RATE = 45.0  # Hz: no gains are raised there, and a correction stays under 10 Hz
 MOVED = 0.005  # rad, during the survey
 ROOM = 0.8  # the share of limits.tracking_error that sag and lag may take
 RELOAD = "in the controller's YAML file, and load the controller again"
@@ -86,6 +88,8 @@ def settings_problems(survey: Survey, settings: ArmSettings, resumed: bool) -> l
     if not any(link_problems(survey)):
         for parameter in settings.parameters:
             found += _parameter_problems(parameter, survey)
+        if settings.method == CORRECTION and survey.interface != "position":
+            found.append("a correction is for position commands. Run `init` to tune the gains.")
         found += _path_problems(survey, settings, resumed)
     return found
 
@@ -138,21 +142,22 @@ def leftover_problem(survey: Survey) -> str | None:
 
 
 def _controller_problems(survey: Survey) -> Iterator[str]:
-    if not survey.uses_gains:
+    if not survey.uses_gains and survey.interface != "position":
         yield (
             f"{survey.controller} commands {survey.parameters.get('command_interfaces')}"
-            f"{' in open loop' * (survey.interface == 'velocity')}, so its gains do nothing. Such "
-            "an arm is tuned in its drives."
+            f"{' in open loop' * (survey.interface == 'velocity')}, so its gains do nothing, and "
+            "nor would a corrected position. Such an arm is tuned in its drives."
         )
     if survey.parameters.get("interpolation_method", "splines") != "splines":
         yield f"the controller would step from point to point. Set interpolation_method {RELOAD}."
     if survey.parameters.get("command_joints") not in (None, [], survey.parameters["joints"]):
         yield "the controller's command_joints are not its joints, so its output cannot be read."
-    if survey.rate < MIN_RATE:
+    least = MIN_POSITION_RATE if survey.interface == "position" else MIN_RATE
+    if survey.rate < least:
         name = "state_publish_rate (and the update_rate)" if survey.humble else "the update_rate"
         yield (
             f"controller_state is too slow to show shaking: {survey.rate:.0f} Hz, under "
-            f"{MIN_RATE:g}. Set {name} to 100 or more {RELOAD}."
+            f"{least:g}. Set {name} to 100 or more {RELOAD}."
         )
     if not survey.urdf_text:
         yield "nothing came on robot_description. Start robot_state_publisher, or remap the topic."
@@ -188,6 +193,9 @@ def _first_gains(survey: Survey, joint: str) -> str:
 
 def _parameter_problems(parameter: Parameter, survey: Survey) -> Iterator[str]:
     name, live = parameter.name, survey.parameters.get(parameter.name)
+    if name.startswith("gains.") and survey.interface == "position":
+        yield f"{name} does nothing under position commands. Run `init` to learn a correction."
+        return
     if not isinstance(live, float):
         doubles = [key for key, value in survey.parameters.items() if isinstance(value, float)]
         yield f"there is no double parameter {name}. {advice(name, doubles)}"
@@ -227,13 +235,15 @@ def _path_problems(survey: Survey, settings: ArmSettings, resumed: bool) -> Iter
                 else f"{joint} would leave the URDF's range, {limits.lower:g} to {limits.upper:g}."
             )
         if speed[j] > limits.velocity:
-            yield f"{joint} would pass the URDF's speed, {limits.velocity:g}. Raise move_time."
+            yield f"{joint} would pass the URDF's speed, {limits.velocity:g}. Slow it down."
         if allowed[j] >= survey.tolerance(joint):
             yield (
                 f"the controller abandons a motion at an error of {survey.tolerance(joint):g} in "
                 f"{joint}. Set limits.tracking_error below that."
             )
-        if sag[j] > ROOM * allowed[j]:
+        if sag[j] > ROOM * allowed[j] and not survey.uses_gains:
+            yield f"{joint} sags by {sag[j]:.2g} at rest. Raise limits.tracking_error."
+        elif sag[j] > ROOM * allowed[j]:
             p = survey.gains.get(gain(joint, "p"), 0.0) * sag[j] / (0.4 * allowed[j])
             yield (
                 f"{joint} sags by {sag[j]:.2g} at rest, and limits.tracking_error is "

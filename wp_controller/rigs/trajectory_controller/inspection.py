@@ -15,6 +15,7 @@ from wp_controller.rigs.trajectory_controller import findings
 from wp_controller.rigs.trajectory_controller.backup import GainBackup
 from wp_controller.rigs.trajectory_controller.claim import Claim
 from wp_controller.rigs.trajectory_controller.draft import chosen_joints, draft
+from wp_controller.rigs.trajectory_controller.draft_motion import proposed_motion
 from wp_controller.rigs.trajectory_controller.link import ControllerState
 from wp_controller.rigs.trajectory_controller.ros_link import Address, RosLink
 from wp_controller.rigs.trajectory_controller.survey import Survey
@@ -92,9 +93,10 @@ class Inspection:
 def draft_settings(
     arguments: RosArguments,
     controller: str,
-    amplitude: float,
+    amplitude: float | None,
     joints: Sequence[str],
     integral: bool,
+    files: Sequence[str] = (),
 ) -> str:
     """The text of the first settings for a live controller; see `draft`."""
     with helper_process(arguments) as process:
@@ -102,4 +104,5 @@ def draft_settings(
     refuse(list(findings.link_problems(survey)))
     chosen = chosen_joints(survey, joints)
     refuse(findings.problems(survey, chosen))
-    return draft(survey, amplitude, chosen, integral, arguments.node)
+    motion = proposed_motion(survey, chosen, amplitude, files)
+    return draft(survey, motion, chosen, integral, arguments.node)

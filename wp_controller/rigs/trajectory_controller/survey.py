@@ -14,6 +14,7 @@ import numpy as np
 from wp_controller.core.arrays import Array, whole_turns
 from wp_controller.files import urdf
 from wp_controller.files.urdf import JointLimits
+from wp_controller.learners.correction import Correction
 from wp_controller.motion.limits import per_joint
 from wp_controller.motion.path import Motion
 from wp_controller.rigs.trajectory_controller import gains
@@ -24,6 +25,9 @@ from wp_controller.rigs.trajectory_controller.settings import ArmSettings
 
 UNLIMITED = JointLimits(-math.inf, math.inf, math.inf, math.inf, False, False)
 REPORT_CURRENT = ("ur_robot_driver/",)  # hardware plugins whose `effort` is in amperes
+OFFSET_SPEED = 0.6  # the share of limits.velocity at which a correction may change,
+FASTEST_OFFSET = 1.5  # and the most in rad/s
+OFFSET_RISE = 0.04  # s in which it may reach that speed
 
 
 @dataclass(frozen=True)
@@ -145,6 +149,20 @@ class Survey:
             upper = per_joint(settings.limits.upper, count) + turns
             limits = replace(limits, lower=tuple(lower), upper=tuple(upper))
         return Setup(settings.joints, self.interface, originals, (*tuned,), limits, settings.motion)
+
+    def blank_correction(self, settings: ArmSettings) -> Correction:
+        """A correction that has learned nothing. It keeps commands within the URDF's range."""
+        limits, count = settings.limits, len(self.joints)
+        speed = np.minimum(OFFSET_SPEED * per_joint(limits.velocity, count), FASTEST_OFFSET)
+        return Correction(
+            self.joints,
+            1 / self.rate,
+            max_offset=per_joint(limits.tracking_error, count),
+            max_speed=speed,
+            max_acceleration=speed / OFFSET_RISE,
+            lower=[self.limits(joint).lower for joint in self.joints],
+            upper=[self.limits(joint).upper for joint in self.joints],
+        )
 
     def lag(self, path: Motion) -> Array:
         """The largest error in rad that the path's speed causes, under velocity commands.

@@ -1,0 +1,67 @@
+"""Turns the recording of an arm's trial into its cost, and into figures for each motion."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from wp_controller.core.recording import Recording
+from wp_controller.core.trial import Episode, scored
+from wp_controller.learners.correction import pure_delay
+from wp_controller.motion.cost import JointCost, Rates, mean_terms
+from wp_controller.motion.route import Route
+from wp_controller.rigs.trajectory_controller.settings import ArmSettings
+
+MAX_GAP = 0.1  # s without a state, within a trial that is scored
+
+
+class Scorer:
+    """Scores the `judged` joints. `interface` is what the controller commands."""
+
+    def __init__(self, settings: ArmSettings, interface: str, judged: Collection[str]) -> None:
+        by_effort = interface == "effort"
+        self._cost = JointCost(settings.joints, settings.cost, settings.limits, by_effort, judged)
+        self._columns = np.isin(settings.joints, list(judged))
+
+    def __call__(self, episode: Episode, route: Route, running: Rates | None) -> Episode:
+        """A completed episode with its terms. They come from `running` costs, if those are used."""
+        recording = episode.recording
+        assert recording
+        if np.diff([0, *recording.time, route.path.duration]).max() > MAX_GAP:
+            reason = "part of controller_state was lost on its way"
+            return replace(episode, ending="invalid", reason=reason)
+        terms = mean_terms(running, recording.time) if running else self._cost(recording)
+        motions = {}
+        for start, leg in route:
+            end = start + leg.motion.duration + leg.pause
+            ticks = slice(*np.searchsorted(recording.time, [start, end]))
+            if leg.judged and ticks.stop - ticks.start > 1:
+                part = recording.during(ticks)
+                own = (
+                    mean_terms(_during(running, ticks), part.time) if running else self._cost(part)
+                )
+                motions[leg.name] = {"cost": Episode("completed", own).cost, **self._figures(part)}
+        return replace(scored(terms, episode.strain), recording=recording, motions=motions)
+
+    def _figures(self, recording: Recording) -> dict[str, float]:
+        """Errors in rad, over all the judged joints."""
+        error = recording.error[:, self._columns]
+        times, period = np.linspace(recording.time[0], recording.time[-1], len(error), retstep=True)
+        path, measured = (
+            recording.resampled(signal[:, self._columns], times)
+            for signal in (recording.reference_position, recording.position)
+        )
+        undelayed = pure_delay(path, measured, float(period)).error
+        return {
+            "rms": float(np.sqrt(np.mean(error**2))),
+            "peak": float(np.abs(error).max()),
+            "rms_without_delay": float(np.sqrt(np.mean(undelayed**2))),
+        }
+
+
+def _during(rates: Rates, ticks: slice) -> Rates:
+    return {
+        group: {name: rate[ticks] for name, rate in named.items()} for group, named in rates.items()
+    }
