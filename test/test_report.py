@@ -146,6 +146,14 @@ def test_the_old_values_are_the_controllers_own(tmp_path):
     assert page.texts[page.texts.index("kp") + 1] == "7"
 
 
+def test_a_demos_report_says_that_it_is_simulated(tmp_path):
+    for namespace, simulated in (("/demo_0123abcd", True), ("/demolition", False)):
+        folder = run_folder(tmp_path / namespace[1:])
+        header = {"settings": {}, "parameters": [], "arguments": {"namespace": namespace}}
+        Journal.create(folder, header).close()
+        assert ("This run was simulated." in Page(folder).text) == simulated
+
+
 def test_names_stay_text(tmp_path):
     name = '<script>alert("x")</script> $\\frac{$ &amp; 肘'
     stop = {"event": "stop", "reason": name}

@@ -40,9 +40,10 @@ def lockstep():
 
 def reaction():
     for cause, count in (("trip", 10), ("SIGINT", 3), ("SIGKILL", 3), ("SIGSTOP", 3)):
-        times = [1e3 * in_lab(ros.reaction, cause) for _ in range(count)]
-        spread = f"median {np.median(times):.0f} ms, worst {max(times):.0f} of {count}"
-        print(f"{cause} to gains back and hold sent: {spread}")
+        rounds = 1e3 * np.array([in_lab(ros.reaction, cause) for _ in range(count)])
+        for what, times in zip(("braking", "original gains"), rounds.T, strict=True):
+            spread = f"median {np.median(times):.0f} ms, worst {max(times):.0f} of {count}"
+            print(f"{cause} to {what}: {spread}")
 
 
 def learners():

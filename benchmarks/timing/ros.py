@@ -6,11 +6,12 @@ import time
 from pathlib import Path
 
 import numpy as np
-from arm_bench import SOFT, ArmBench
+from action_msgs.msg import GoalStatusArray
+from arm_bench import ArmBench
 from lab import until
 from rcl_interfaces.msg import ParameterEvent
 from sensor_msgs.msg import JointState
-from trajectory_msgs.msg import JointTrajectory
+from simulated_link import SOFT
 
 from benchmarks.timing.nodes import JOINTS
 
@@ -67,16 +68,18 @@ def rate_of_lockstep(lab):
 
 
 def reaction(lab, cause):
-    """Seconds from `cause` until the original gains are set, and until the hold is sent."""
+    """Seconds from `cause` until the controller has the braking goal, and the original gains."""
     arm = ArmBench(lab, **{"sim.speed": 1.0, "sim.rate": 250.0})
     events = lab.collect(ParameterEvent, "/parameter_events", lambda m: (time.monotonic(), m))
-    holds = lab.collect(
-        JointTrajectory, "arm_controller/joint_trajectory", lambda _: time.monotonic()
+    statuses = lab.collect(
+        GoalStatusArray,
+        "arm_controller/follow_joint_trajectory/_action/status",
+        lambda m: (time.monotonic(), {bytes(s.goal_info.goal_id.uuid) for s in m.status_list}),
     )
     states = lab.collect(JointState, "joint_states")
     publisher = lab.node.create_publisher(JointState, "joint_states", 10)
     tuner = arm.mid_motion(share=0.1)
-    began = time.monotonic()
+    began, (_, known) = time.monotonic(), statuses[-1]
     if cause == "trip":
         state = states[-1]
         state.effort[0] = 100.0
@@ -93,5 +96,5 @@ def reaction(lab, cause):
                 return at
         return None
 
-    held = until(lambda: next((at for at in holds if at > began), None))
-    return max(until(restored), held) - began
+    braked = until(lambda: next((at for at, ids in statuses if at > began and ids - known), None))
+    return braked - began, until(restored) - began
