@@ -163,6 +163,19 @@ def test_a_protective_stop_is_no_trip_and_its_release_is_gentle(values, after):
     bench.assert_safe()
 
 
+@pytest.mark.parametrize("per_p", [0.1, 1.0, 8.0])
+@pytest.mark.parametrize("gains", [SOFT, VELOCITY], ids=["effort", "velocity"])
+def test_an_integrator_does_not_wind_up_during_a_protective_stop(gains, per_p):
+    per_p = min(per_p, 1.0) if gains is VELOCITY else per_p
+    integrals = {f"gains.{joint}.i": per_p * gains[f"gains.{joint}.p"] for joint in JOINTS}
+    bench = Bench(gains | integrals, limits={"tracking_error": (0.39,)}).start()
+    bench.interrupt({}, 0.2, lambda: setattr(bench.robot.arm, "braked", True), "not follow")
+    bench.rescue.run(4.0)
+    bench.run_on(10.0)
+    bench.robot.arm.braked = False
+    assert bench.run_on(2.0) < 0.02
+
+
 def test_lag_is_a_trip_and_not_a_protective_stop():
     bench = Bench(VELOCITY, limits={"tracking_error": (0.24,)}).start()
     assert "tracking_error" in bench.trial({"gains.shoulder.p": 0.8}).reason

@@ -20,12 +20,14 @@ from wp_controller.rigs.trajectory_controller.faults import check_state
 from wp_controller.rigs.trajectory_controller.link import Link, Setup
 from wp_controller.rigs.trajectory_controller.live_gains import LiveGains, Refused
 from wp_controller.rigs.trajectory_controller.loads import Loads
+from wp_controller.rigs.trajectory_controller.watch import STILL
 
 RATIO = 1.6  # the largest factor by which a step changes a gain
 LEFT_ALONE = 0.5  # s that an arm under another node's command has to rest
 INACTIVE = 0.5  # s of silence from a controller that answers, after which it counts as inactive
 RETRY = 0.25  # s after a refusal
 RELAX_TIME = 0.25  # s
+UNWIND_TIME = 10.0  # s at most
 TAUT = {"effort": 0.01, "velocity": 0.01, "position": 0.05}  # rad of error that may be left
 
 
@@ -137,11 +139,33 @@ class Rescue:
         self.gains.observe(self._carried(executor.state.sample.position))
         executor.wait(lambda: executor.finished, 4 * BRAKE_TIME)  # a paused robot never finishes
         self._await_rest(0.0)
-        # Bring the reference back to an arm that is held fast, so that its release is gentle.
         position, reference = executor.state.sample.position, executor.state.reference[0]
-        wanted = position + self.standing_error(position)
-        if executor.finished and np.abs(wanted - reference).max() > TAUT[self.setup.interface]:
-            executor.move(Motion.stops([0, RELAX_TIME], [reference, wanted]))
+        slack = np.abs(position + self.standing_error(position) - reference).max()
+        if executor.finished and (executor.watch.blocked or slack > TAUT[self.setup.interface]):
+            self._relax()
+
+    def _relax(self) -> None:
+        """Bring the reference back to an arm that is held fast, so that its release is gentle.
+
+        An integrator has wound up meanwhile. It is unwound by an error that just makes up for it,
+        and is then left with no error, since any would wind it up again.
+        """
+        executor, joints = self.executor, self.setup.joints
+        p, i = (gains.column(self.gains.values, joints, kind) for kind in "pi")
+        held = np.mean([state.sample.position for state in executor.recent], axis=0)
+        load = self.loads.at(held) * (self.setup.interface == "effort")
+        deadline = executor.time + UNWIND_TIME
+
+        def lead_to(error: Array) -> None:
+            wanted = held + np.where(i > 0, error, self.standing_error(held))
+            executor.move(Motion.stops([0, RELAX_TIME], [executor.state.reference[0], wanted]))
+
+        while np.abs(excess := sag(load - self.gains.integral, p) * (i > 0)).max() > STILL:
+            released = np.abs(executor.state.sample.position - held).max() > STILL
+            if released or executor.time > deadline:
+                break
+            lead_to(excess / (1 + RELAX_TIME * sag(i, p)))  # what is left of it by then
+        lead_to(0 * held)
 
     def _wait_for_the_other_node(self) -> None:
         """The controller may have been loaded anew since, so its gains are found afresh."""

@@ -168,7 +168,7 @@ class Arm:
 
     def _velocity_loop(self, command: np.ndarray) -> np.ndarray:
         """The effort of a critically damped loop that follows a velocity and its integral."""
-        lead = self._setpoint + command * self._period - self.position
+        lead = self._setpoint + command * self._period * (not self.braked) - self.position
         lead = lead.clip(-VELOCITY_WINDUP, VELOCITY_WINDUP)
         self._setpoint = self.position + lead
         acceleration = VELOCITY_BANDWIDTH * (
