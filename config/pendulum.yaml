@@ -2,6 +2,7 @@
 tuner:
   ros__parameters:
     rig: direct
+    command_interface: effort
     lockstep: true
     trials: 60
     joints: [pivot]

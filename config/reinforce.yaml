@@ -2,6 +2,7 @@
 tuner:
   ros__parameters:
     rig: direct
+    command_interface: effort
     lockstep: true
     method: episodic_reinforce
     trials: 130

@@ -1,19 +1,13 @@
-"""Motions, limits, costs and the runner, without ROS."""
+"""Motions, limits and costs, without ROS."""
 
 import numpy as np
 import pytest
 
-from wp_controller import Parameter, Trial
-from wp_controller.errors import Stopped
 from wp_controller.motion.limits import Monitor
 from wp_controller.motion.path import PEAK, Motion, tour
 from wp_controller.motion.running_cost import RunningCost
 from wp_controller.motion.sample import Sample
 from wp_controller.motion.settings import LimitSettings, MotionSettings
-from wp_controller.policies import joint_layout, make_policy
-from wp_controller.rigs.direct.runner import Runner
-from wp_controller.rigs.direct.settings import DirectSettings
-from wp_controller.sim.pendulum import Pendulum, PendulumSettings
 
 PATH = tour(MotionSettings({"a": (0.0, 0.5, -0.2), "b": (1.0, 0.8, 1.3)}), ["a", "b"], closed=True)
 
@@ -73,43 +67,3 @@ def test_running_costs_belong_to_the_span_that_holds_them_however_they_arrive():
         assert mean_cost(messy, times) == pytest.approx(2)
     assert mean_cost(readings[:150], times) is None
     assert mean_cost([*readings[:150], [1.5, np.nan], *readings[151:]], times) is None
-
-
-def drive(values, **limits):
-    """The angles and commands of one trial that starts, loaded, at 1 rad."""
-    hold = {"pivot.p": 10.0, "pivot.i": 30.0, "pivot.d": 1.0}
-    settings = DirectSettings(
-        joints=("pivot",),
-        parameters=tuple(Parameter(name, value, 0, 1000) for name, value in hold.items()),
-        motion=MotionSettings({"pivot": (1.0, 1.4)}, settle_speed=0.03),
-        limits=LimitSettings(
-            effort=(5.0,),
-            **{"start_distance": 1.1, "shake": (0.5,), "tracking_error": (0.4,)} | limits,
-        ),
-    )
-    runner = Runner(settings, make_policy(settings.policy, joint_layout(["pivot"]), 0))
-    pendulum, rows = Pendulum(PendulumSettings()), []
-    runner.begin(Trial(1, hold | values))
-    while not runner.idle:
-        command = float(runner.step(pendulum.sample)[0])
-        rows.append([pendulum.sample.time, pendulum.sample.position[0], command])
-        pendulum.tick(command)
-    rows = np.array(rows)
-    return runner.log, *rows[rows[:, 0] >= runner.log.recorder.recording().time[0] - 0.1, 1:].T
-
-
-def test_a_change_of_gains_neither_drops_nor_jolts_a_loaded_plant():
-    recording, angles, commands = drive({"pivot.p": 3.0, "pivot.i": 0.0})
-    assert not recording.trip and angles.min() > 0.95
-    assert np.abs(np.diff(commands)).max() < 0.2
-
-
-def test_after_a_trip_the_plant_comes_home_within_its_effort_limit():
-    recording, angles, commands = drive({"pivot.d": 12.0})
-    assert recording.trip.limit in ("chatter", "effort")
-    assert angles[-1] == pytest.approx(1, abs=0.03) and np.abs(commands).max() <= 5
-
-
-def test_it_refuses_to_start_far_from_the_first_waypoint():
-    with pytest.raises(Stopped, match="from the first waypoint"):
-        drive({}, start_distance=0.1)

@@ -23,6 +23,7 @@ GAINS = {
 }
 SEVEN_JOINTS = {
     "rig": "direct",
+    "command_interface": "effort",
     "method": "fitted_perturbation",
     "trials": 1000,
     "stop_early": False,

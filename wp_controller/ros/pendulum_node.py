@@ -6,6 +6,7 @@ import math
 import sys
 import time
 
+from rcl_interfaces.msg import ParameterDescriptor
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
@@ -16,9 +17,12 @@ from wp_controller.schema.arguments import RosArguments
 from wp_controller.sim.pendulum import Pendulum, PendulumSettings
 
 REPEAT = 0.1  # s after which a lock-step sample with no answer is published again
+SERVE = 0.05  # s between looks for a request to read its parameters
 
 
 class PendulumNode:
+    """Takes efforts, and says so in `interface_name`, as a forward command controller does."""
+
     def __init__(self, process: Process, settings: PendulumSettings) -> None:
         self._process, self._settings = process, settings
         self._pendulum, self._command = Pendulum(settings), 0.0
@@ -29,13 +33,19 @@ class PendulumNode:
         )
         self._cost = Float64MultiArray(data=[0.0, 0.0])
         self._published = -math.inf
+        fixed = ParameterDescriptor(read_only=True)
+        process.node.declare_parameter("interface_name", "effort", fixed, ignore_override=True)
 
     def run(self) -> None:
         receiver = Receiver(self._process)
         receiver.subscribe(Float64MultiArray, "commands", self._take, 10, self._settings.lockstep)
         period, due = 1 / self._settings.rate, time.monotonic()
+        served = -math.inf
         while not self._process.signalled:
             receiver.check()
+            if time.monotonic() - served >= SERVE:
+                served = time.monotonic()
+                self._process.spin(0)
             if self._settings.lockstep:
                 receiver.turn(REPEAT)
                 if time.monotonic() - self._published >= REPEAT:
@@ -72,9 +82,7 @@ def main() -> int:
     try:
         arguments = RosArguments.parse("pendulum", sys.argv[1:])
         settings = arguments.load(PendulumSettings)
-        with ros_process(
-            arguments.name, arguments.words, start_parameter_services=False
-        ) as process:
+        with ros_process(arguments.name, arguments.words) as process:
             PendulumNode(process, settings).run()
     except BadInput as error:
         print(f"pendulum: {error}", file=sys.stderr)

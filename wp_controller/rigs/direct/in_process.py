@@ -12,6 +12,8 @@ from wp_controller.tuning.rig import Rig
 
 
 class PendulumRig(Rig):
+    """Ticks the pendulum once for each command."""
+
     def __init__(self, settings: DirectSettings, policy: Policy, pendulum: Pendulum) -> None:
         self._pendulum = pendulum
         self._runner = Runner(settings, policy)

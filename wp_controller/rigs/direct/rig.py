@@ -11,13 +11,17 @@ from pathlib import Path
 
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import Trigger
 
 from wp_controller.core.trial import Episode, Trial
-from wp_controller.errors import Stopped
+from wp_controller.errors import Stopped, refuse
 from wp_controller.motion.running_cost import RunningCost
 from wp_controller.motion.sample import Sample
+from wp_controller.rigs.direct.inquiry import Inquiry
 from wp_controller.rigs.direct.runner import Runner
 from wp_controller.rigs.direct.settings import DirectSettings
+from wp_controller.rigs.direct.take_over import meaning_problems, start_problems
+from wp_controller.ros.caller import Caller
 from wp_controller.ros.joint_states import JointStates, listen
 from wp_controller.ros.process import Process, helper_process
 from wp_controller.ros.receiver import Receiver
@@ -28,8 +32,23 @@ from wp_controller.ros.tuner_node import TunerNode
 from wp_controller.ros.watchdog import Watchdog
 from wp_controller.spelling import listing
 from wp_controller.tuning.job import Job
+from wp_controller.tuning.journal import read_journal
+from wp_controller.tuning.progress import say
 
 LOCKSTEP_PATIENCE = 3.0  # s: a plant in lock-step does not move while it is late
+
+
+class KeepLastCommand(StopAction):
+    """A position servo stays at its last command, so it is safe once no more are sent."""
+
+    def __init__(self, process: Process) -> None:
+        pass
+
+    def connected(self) -> bool:
+        return True
+
+    def carry_out(self, patience: float) -> bool:
+        return True
 
 
 class DirectRig(RosRig):
@@ -45,7 +64,10 @@ class DirectRig(RosRig):
             stale_after = max(stale_after, LOCKSTEP_PATIENCE)
         self._states = JointStates(settings.joints, stale_after)
         self._publisher = node.ros.create_publisher(Float64MultiArray, "commands", 10)
+        self._inquiry = Inquiry(node.process)
         self._message = Float64MultiArray()
+        service = settings.stop.service
+        self._stop_caller = Caller(node.ros, Trigger, service) if service else None
         self._receiver = Receiver(node.process)
         self._receiver.subscribe(JointState, "joint_states", self._take, 4, settings.lockstep)
         self._costs: RunningCost | None = follow_running_cost(
@@ -60,7 +82,7 @@ class DirectRig(RosRig):
     def inspect(cls, job: Job[DirectSettings]) -> list[str]:
         settings = job.settings
         with helper_process(job.arguments) as process:
-            node = process.node
+            node, inquiry = process.node, Inquiry(process)
             commands, costs = map(node.resolve_topic_name, ("commands", "running_cost"))
             needs = {f"nothing subscribes to {commands}": lambda: node.count_subscribers(commands)}
             if settings.cost.source == "running_cost":
@@ -75,6 +97,10 @@ class DirectRig(RosRig):
             if fault or not samples:
                 topic = node.resolve_topic_name("joint_states")
                 problems.append(fault or f"{topic} lacks {listing(states.missing)}.")
+            else:
+                problems += start_problems(settings, samples[-1])
+            if node.count_subscribers(commands):
+                problems += meaning_problems(settings, inquiry.describe_plant())
             return problems
 
     @contextmanager
@@ -85,11 +111,15 @@ class DirectRig(RosRig):
         node.checks += [watchdog.check, self._receiver.check]
         with closing(watchdog), self._receiver.running():
             self._connect(stop)
-            node.wait_for_start()
-            node.wait(
-                lambda: self._settings.lockstep or self._states.age < 0.1, "stamps that advance"
-            )
+            if not node.started:
+                self._check_meaning(folder)
+            self._wait_to_begin()
+            self._check_meaning(folder)  # the controller may have been switched during the wait
+            self._wait_to_begin()  # and asking takes time
             self._states.strict = True
+            sample = self._states.sample
+            assert sample
+            refuse(list(start_problems(self._settings, sample)))  # with no stop action to drop it
             node.checks.append(self._check_states)
             with watchdog.guarding(stop, node.check):
                 try:
@@ -98,6 +128,8 @@ class DirectRig(RosRig):
                     self._driving = False
                     if self._lock.acquire(timeout=0.1):  # the last command goes first, if it can
                         self._lock.release()
+                    if self._settings.interface == "velocity":
+                        self._send_zeros()
 
     def run(self, trial: Trial) -> Episode:
         if not self._node.started:
@@ -116,6 +148,8 @@ class DirectRig(RosRig):
 
     def _stop_action(self) -> Callable[[Process], StopAction]:
         settings, node = self._settings, self._node.ros
+        if settings.stop.action is None:
+            return KeepLastCommand
         if settings.stop.action == "service":
             return partial(CallService, service=node.resolve_service_name(settings.stop.service))
         zeros, copies = [0.0] * len(settings.joints), 1 if settings.lockstep else 5
@@ -131,12 +165,24 @@ class DirectRig(RosRig):
         wait(stop.connected, f"the stop service {self._settings.stop.service}")
         wait(lambda: self._watchdog.ready, "the watchdog to reach the plant")
 
+    def _wait_to_begin(self) -> None:
+        self._node.wait_for_start()
+        self._node.wait(
+            lambda: self._settings.lockstep or self._states.age < 0.1, "stamps that advance"
+        )
+
+    def _check_meaning(self, folder: Path) -> None:
+        has_run = any(record.get("ending") == "completed" for record in read_journal(folder))
+        refuse(meaning_problems(self._settings, self._inquiry.describe_plant(), has_run))
+
     def _drive(self, trial: Trial | None) -> None:
         with self._lock:
             self._runner.begin(trial)
             self._driving = True
             self._answer()
         self._node.wait(lambda: self._runner.idle)
+        while self._runner.stray_trips:
+            say(f"Between trials, {self._runner.stray_trips.pop(0)}. The hold gains took over.")
 
     def _take(self, message: JointState) -> None:
         with self._lock:
@@ -145,8 +191,23 @@ class DirectRig(RosRig):
                     self._unanswered = sample
                     self._answer()
             except Exception:
-                self._driving = False
+                if self._driving:
+                    self._driving = False
+                    self._begin_stop()
                 raise
+
+    def _begin_stop(self) -> None:
+        """Do not wait for the main thread, which a terminal or a disk may be blocking."""
+        settings = self._settings
+        if settings.lockstep:
+            return
+        if settings.stop.action == "zero" or settings.interface == "velocity":
+            self._send_zeros()
+        if self._stop_caller:
+            self._stop_caller.call(Trigger.Request())
+
+    def _send_zeros(self) -> None:
+        self._publisher.publish(Float64MultiArray(data=[0.0] * len(self._settings.joints)))
 
     def _answer(self) -> None:
         runner, lockstep = self._runner, self._settings.lockstep
