@@ -19,7 +19,12 @@ FLAG = "--ros-args"
 
 def is_demo(name: str) -> bool:
     """Whether a namespace, or a node's full name, is one of those that the demos make."""
-    return bool(re.match(r"/demo_[0-9a-f]{8}(/|$)", name))
+    return without_demo(name) != name
+
+
+def without_demo(name: str) -> str:
+    """A name without the namespace that a demo put it in."""
+    return re.sub(r"^/demo_[0-9a-f]{8}(?=/|$)", "", name)
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,11 @@ class RosArguments:
     def full(self, node: str) -> str:
         """A node's fully qualified name."""
         return node if node.startswith("/") else f"{self.namespace.rstrip('/')}/{node}"
+
+    def located(self, file: str) -> str:
+        """The absolute path of a file that a setting names, from the first parameter file on."""
+        folder = Path(self.files[0]).parent if self.files else Path.cwd()
+        return str(folder / Path(file).expanduser())
 
     @property
     def words(self) -> list[str]:
