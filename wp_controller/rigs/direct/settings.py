@@ -67,6 +67,9 @@ class DirectSettings(JointSettings):
         return tour(self.motion, self.joints)
 
     def check(self) -> None:
+        for name in ("files", "held_out", "payloads"):
+            if getattr(self.motion, name):
+                raise BadInput(f"motion.{name}: the rig `direct` does not use it")
         super().check()
         self._check_stop()
         self._check_hold()
