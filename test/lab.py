@@ -149,7 +149,7 @@ class Lab(contextlib.ExitStack):
         return json.loads((self.out / "result.json").read_text())
 
     def processes(self):
-        """Every live process that was started here, guardians included."""
+        """Every live process that was started here, watchdogs included."""
         mark, found = f"WP_LAB={self.namespace}".encode(), []
         for path in Path("/proc").glob("[0-9]*/environ"):
             with contextlib.suppress(OSError):
