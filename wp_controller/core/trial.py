@@ -24,11 +24,16 @@ class Exploration:
 
 @dataclass(frozen=True)
 class Trial:
-    """Values to try once."""
+    """Values to try once.
+
+    A `probe` is to be added to the reference position, and its rate to the reference velocity.
+    It is in rad, with the shape (ticks, joints).
+    """
 
     id: int
     values: dict[str, float]
     exploration: Exploration | None = None
+    probe: Array | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

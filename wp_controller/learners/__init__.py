@@ -18,8 +18,9 @@ from wp_controller.learners.weight_perturbation import WeightPerturbation
 from wp_controller.policies import Policy
 from wp_controller.spelling import advice
 
-__all__ = ["METHODS", "LearningSettings", "make_learner"]
+__all__ = ["LOOP_METHOD", "METHODS", "LearningSettings", "make_learner"]
 
+LOOP_METHOD = "frequency_response"  # it needs a PidLoop, which none of METHODS takes
 METHODS: dict[str, Callable[[Space, Generator, Policy | None, Options], Learner]] = {
     "weight_perturbation": lambda space, rng, *_: WeightPerturbation(space, rng),
     "fitted_perturbation": lambda space, rng, *_: FittedPerturbation(space, rng),
@@ -37,7 +38,7 @@ def make_learner(
 ) -> Learner:
     """`options` are the `learning` settings; None is the same as leaving one out."""
     if method not in METHODS:
-        raise BadInput(f"method: {method!r} is unknown. {advice(method, METHODS)}")
+        raise BadInput(f"method: {method!r} is unknown. {advice(method, [*METHODS, LOOP_METHOD])}")
     given = Options(method, options)
     learner = METHODS[method](space, rng, policy, given)
     given.refuse_the_rest()

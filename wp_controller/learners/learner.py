@@ -16,6 +16,7 @@ class Proposal:
 
     x: Array
     exploration: Exploration | None = None
+    probe: Array | None = None
 
 
 class Learner(ABC):

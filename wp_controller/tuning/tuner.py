@@ -10,10 +10,16 @@ import numpy as np
 
 from wp_controller.core import snapshot
 from wp_controller.core.parameters import Parameter, Space
+from wp_controller.core.recording import Recording
 from wp_controller.core.trial import WHOLE, Episode, Terms, Trial, scored
 from wp_controller.errors import BadInput
-from wp_controller.learners import make_learner
-from wp_controller.learners.learner import Proposal
+from wp_controller.learners import LOOP_METHOD, make_learner
+from wp_controller.learners.frequency_response.learner import FrequencyResponse
+from wp_controller.learners.frequency_response.loop import PidLoop
+from wp_controller.learners.frequency_response.measurement import Measurement
+from wp_controller.learners.frequency_response.requirement import Margins
+from wp_controller.learners.learner import Learner, Proposal
+from wp_controller.learners.options import Options
 from wp_controller.policies import Policy
 
 Cost = float | Mapping[str, float | Mapping[str, float]]
@@ -23,20 +29,40 @@ class Tuner:
     """Proposes one trial at a time, and learns from its cost. Lower costs are better.
 
     `options` are the `learning` settings. Methods that put noise on the commands need `policy`.
+
+    The method is `frequency_response` with a `loop`, and by default `weight_perturbation` without.
+    A loop stays stable when its gains are multiplied by `margin` (by default 2), and under a
+    further lag of `phase_margin` degrees (by default 0).
     """
 
     def __init__(
         self,
         parameters: Sequence[Parameter],
-        method: str = "weight_perturbation",
+        method: str | None = None,
         seed: int = 0,
         policy: Policy | None = None,
+        *,
+        loop: PidLoop | None = None,
+        margin: float | None = None,
+        phase_margin: float | None = None,
         **options: Any,
     ) -> None:
         self._space = Space(parameters)
         self._groups = {p.group for p in parameters if p.group}
         rng = np.random.default_rng(seed)
-        self._learner = make_learner(method, self._space, rng, policy, options)
+        given = {"gain": margin, "phase": phase_margin}
+        margins = {name: value for name, value in given.items() if value is not None}
+        self._learner: Learner
+        if loop is None:
+            if margins or method == LOOP_METHOD:
+                raise BadInput(f"{LOOP_METHOD} and its margins need `loop`, a PidLoop")
+            method = "weight_perturbation" if method is None else method
+            self._learner = make_learner(method, self._space, rng, policy, options)
+        else:
+            if method not in (None, LOOP_METHOD):
+                raise BadInput(f"loop: only {LOOP_METHOD} uses it, not {method}")
+            Options(LOOP_METHOD, options).refuse_the_rest()
+            self._learner = FrequencyResponse(self._space, rng, loop, Margins(**margins))
         self._asked = 0
         self._open: tuple[Trial, Proposal] | None = None
 
@@ -45,20 +71,27 @@ class Tuner:
         if self._open is None:
             proposal = self._learner.propose()
             self._asked += 1
-            trial = Trial(self._asked, self._space.values(proposal.x), proposal.exploration)
+            values = self._space.values(proposal.x)
+            trial = Trial(self._asked, values, proposal.exploration, proposal.probe)
             self._open = trial, proposal
         return self._open[0]
 
-    def tell(self, trial: Trial, cost: Cost, strain: Mapping[str, float] | None = None) -> None:
+    def tell(
+        self,
+        trial: Trial,
+        cost: Cost,
+        strain: Mapping[str, float] | None = None,
+        recording: Recording | None = None,
+    ) -> None:
         """Report one number, a number per group, or named terms per group.
 
         `strain` is the peak share of its nearest limit that each group used, from 0 to 1.
-        A cost of +inf is a trip. Nothing is learned from NaN.
+        A cost of +inf is a trip. Nothing is learned from NaN. A loop needs the `recording`.
         """
         shares = {group: float(share) for group, share in (strain or {}).items()}
         if not all(share >= 0 for share in shares.values()):
             raise BadInput(f"strain must be 0 or more, not {shares}")
-        self.tell_episode(trial, scored(self._terms(cost), shares))
+        self.tell_episode(trial, replace(scored(self._terms(cost), shares), recording=recording))
 
     def tell_tripped(self, trial: Trial, group: str | None = None) -> None:
         """Report that the trial passed a limit, and in which group if that is known."""
@@ -81,6 +114,11 @@ class Tuner:
     def finished(self) -> bool:
         """Whether more trials are unlikely to pay."""
         return self._learner.finished()
+
+    def measurement(self) -> Measurement | None:
+        """The margins of `best()`. None without a loop, or until a probed trial has completed."""
+        learner = self._learner
+        return learner.measurement() if isinstance(learner, FrequencyResponse) else None
 
     def snapshot(self) -> dict[str, Any]:
         """The learner's state between two trials, as JSON data."""

@@ -1,0 +1,53 @@
+"""Measure the margins of any gains, without tuning them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from wp_controller.core.arrays import Array
+from wp_controller.core.recording import Recording
+from wp_controller.errors import BadInput
+from wp_controller.learners.frequency_response import probe, sampling, spectra
+from wp_controller.learners.frequency_response.loop import PidLoop
+from wp_controller.learners.frequency_response.measurement import Measurement, measurement
+from wp_controller.learners.frequency_response.requirement import Margins
+from wp_controller.learners.frequency_response.response import Plant, estimate
+
+
+def design_probe(
+    loop: PidLoop, values: Mapping[str, float], probed: Sequence[Recording] = (), seed: int = 0
+) -> Array:
+    """Offsets to add to the reference in a trial under `values`, in rad, shape (ticks, joints).
+
+    Args:
+        probed: Earlier probed trials, under any gains. They allow a stronger probe.
+    """
+    plant = _plant(loop, probed) if probed else None
+    rng = np.random.default_rng([seed, len(probed)])
+    return probe.multisine(loop, loop.table(values), plant, rng)
+
+
+def measure(
+    loop: PidLoop,
+    values: Mapping[str, float],
+    probed: Sequence[Recording],
+    margin: float = 2.0,
+    phase_margin: float = 0.0,
+) -> Measurement:
+    """The margins under `values`, from trials that were probed, best under gains near those.
+
+    Args:
+        margin: The factor on the gains that `Measurement.lowering` is to make room for.
+        phase_margin: The same for a lag, in degrees.
+    """
+    margins = Margins(margin, phase_margin)
+    return measurement(_plant(loop, probed), loop.table(values), margins)
+
+
+def _plant(loop: PidLoop, probed: Sequence[Recording]) -> Plant:
+    if not isinstance(probed, Sequence) or not probed:
+        raise BadInput("a measurement needs a list of one or more probed recordings")
+    recordings = [sampling.whole_trial(loop, one) for one in probed]
+    return Plant(loop, estimate(loop, [spectra.analyse(loop, one) for one in recordings]))
