@@ -67,14 +67,14 @@ class SimulatedLink:
 
     def send(self, motion):
         self.goals += 1
-        answer = []
+        answer, joints = [], self.robot.controller.joints
         points = [Point(time, *knot) for time, knot in zip(motion.times, motion.knots, strict=True)]
         tolerances = GoalTolerances(
-            dict.fromkeys(JOINTS, Tolerance(0.4)), dict.fromkeys(JOINTS, Tolerance(-1, -1))
+            dict.fromkeys(joints, Tolerance(0.4)), dict.fromkeys(joints, Tolerance(-1, -1))
         )
         if self._gets_through():
             self.at(
-                0.004, lambda: answer.append(bool(self.robot.send_goal(JOINTS, points, tolerances)))
+                0.004, lambda: answer.append(bool(self.robot.send_goal(joints, points, tolerances)))
             )
         return lambda: next(iter(answer), None)
 

@@ -1,5 +1,7 @@
 """From `init` to `export`, on real processes."""
 
+import json
+
 import numpy as np
 import pytest
 import yaml
@@ -18,23 +20,23 @@ def test_the_whole_flow_gives_better_gains_in_the_users_file(lab):
     lab.cli(*INIT).ends(0)
     check = lab.cli("check", "arm.yaml")
     check.ends(0, "Obstacles are not checked")
-    assert "no clamp" in check.output and arm.strayed() < 0.002
+    assert "a probe of" in check.output and "no clamp" in check.output and arm.strayed() < 0.002
 
-    lab.run(lab.folder / "arm.yaml", parameters={"trials": 21, "limits.stale_after": 1.0}).ends(0)
+    lab.run(lab.folder / "arm.yaml", parameters={"limits.stale_after": 1.0}).ends(0)
     result, paths = lab.result, yaml.safe_load(check.output)["tuner"]["ros__parameters"]
     assert result["improved"] and result["cost_before"] > 3 * result["cost_after"]
-    assert result["trials"] == len(lab.trials()) <= 21
+    assert result["trials"] == len(lab.trials()) <= 16
     assert arm.gains() == arm.originals and np.abs(arm.position - arm.home).max() < 0.01
     for joint, positions in zip(JOINTS, np.array(arm.samples)[:, 1:].T, strict=True):
         shown = paths["motion"]["waypoints"][joint]
         assert min(shown) - 0.04 < positions.min() < positions.max() < max(shown) + 0.04
-    margin = [trial for trial in lab.trials() if trial["phase"] == "margin"][-1]
-    assert margin["values"] == pytest.approx(
-        {k: 1.2 * v for k, v in result["values"].items()}, 1e-3
-    )
+    assert all(m["gain_db"] > 5.9 and m["phase_deg"] > 29.5 for m in result["margins"].values())
 
     lab.cli("apply", lab.out).ends(0)
     assert result["values"].items() <= arm.gains().items()
+    lab.cli("measure", "arm.yaml", "--out", "now", "--start").ends(0, "The present gains have")
+    again = json.loads((lab.folder / "now" / "result.json").read_text())["margins"]["elbow"]
+    assert again["gain_db"] == pytest.approx(result["margins"]["elbow"]["gain_db"], abs=1.5)
     lab.cli("restore", lab.out).ends(0)
     assert arm.gains() == arm.originals
 
@@ -52,7 +54,7 @@ def test_a_velocity_controlled_subset_across_pi(lab):
     quirks = {"command_interfaces": ["velocity"], "sim.wrap": True, "sim.pose": [0.0, 3.1]}
     arm = ArmBench(lab, **gains, **quirks, **{"sim.speed": 2.0})
     lab.cli(*INIT, "--joints", "elbow").ends(0)
-    lab.run(lab.folder / "arm.yaml", parameters={"trials": 18, "limits.stale_after": 1.0}).ends(0)
+    lab.run(lab.folder / "arm.yaml", parameters={"limits.stale_after": 1.0}).ends(0)
     assert list(lab.result["values"]) == ["gains.elbow.p", "gains.elbow.ff_velocity_scale"]
     assert lab.result["improved"]
     shoulder, elbow = np.array(arm.samples)[:, 1:].T

@@ -5,6 +5,8 @@ import pytest
 from simulated_link import JOINTS, OTHER, SOFT, STIFF, UNSTABLE, Bench
 
 from wp_controller.errors import Stopped
+from wp_controller.motion.path import Motion
+from wp_controller.motion.sample import differenced
 from wp_controller.rigs.trajectory_controller.gains_in_effect import differing_gains
 from wp_controller.rigs.trajectory_controller.hand_over import hand_over
 from wp_controller.sim.arm.trajectory import Point
@@ -49,6 +51,20 @@ def test_a_stop_at_any_moment_holds_the_arm_although_packets_are_lost(seed, by_w
     (bench.watchdog() if by_watchdog else bench.rescue).run(4.0)
     bench.assert_safe()
     assert abs(bench.progress - before) < 0.6
+
+
+def test_a_stop_during_a_probe_brakes_along_the_path_without_it():
+    bench, times = Bench().start(), np.arange(0, 1.801, 0.008)
+    wave = 0.01 * np.sin(np.pi * times / 1.8) ** 4 * np.sin(120 * times)
+    probe = Motion(times, differenced(np.c_[wave, wave] / 3, 0.008))
+    bench.link.at(0.5, lambda: setattr(bench, "stop", "SIGTERM"))
+    with pytest.raises(Stopped, match="SIGTERM"):  # and no trip, although the reference shakes
+        bench.arm.try_values({}, bench.path, probe)
+    watchdog = bench.watchdog()
+    watchdog.run(4.0)
+    bench.assert_safe()
+    braking = next(goal for goal in watchdog.executor.goals if goal.motion.duration == 0.25)
+    assert np.abs(braking.motion.knots[:, 2]).max() < 10
 
 
 def test_a_stop_that_is_not_seen_is_not_reported_as_safe():

@@ -48,7 +48,7 @@ def test_gains_are_tuned_on_the_users_files_and_checked_with_another_payload(lab
     write_reach(lab.folder / "near.csv", arm.home, 0.4)
     lab.cli(*INIT, "--motion", "far.csv", "near.csv").ends(0)
     lab.cli("check", "arm.yaml").ends(0, "near.csv, back")
-    more = {"trials": 19, "motion.payloads": ["none", "box"]}
+    more = {"trials": 18, "motion.payloads": ["none", "box"]}
     tuner = lab.run(lab.folder / "arm.yaml", parameters=PATIENT | more)
     tuner.says("Mount the payload box", timeout=120)
     assert arm.gains() == arm.originals and arm.strayed() < 0.05

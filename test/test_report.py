@@ -135,10 +135,10 @@ def test_any_costs_can_be_drawn(tmp_path, costs):
 
 
 def test_values_at_a_bound_get_a_note(tmp_path):
-    best = {"low": 1.0, "high": 100.0, "middle": 2.0, "headroom": 100 / 1.2}
+    best = {"low": 1.0, "high": 100.0, "middle": 2.0}
     parameters = (*(Parameter(n, 10.0, 1.0, 100.0) for n in best), Parameter("fixed", 1, 1, 1))
-    page = Page(write(tmp_path, [1.0], parameters, best, rig="ros2_control", margin=1.2))
-    assert "Ended at a bound: low, high, headroom." in page.text
+    page = Page(write(tmp_path, [1.0], parameters, best))
+    assert "Ended at a bound: low, high." in page.text
 
 
 def test_the_old_values_are_the_controllers_own(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 from wp_controller import Parameter
 from wp_controller.core.trial import Episode, scored
 from wp_controller.errors import Stopped
-from wp_controller.tuning.journal import Journal, read_journal
+from wp_controller.tuning.journal import Journal
 from wp_controller.tuning.loop import tune
 from wp_controller.tuning.rig import Rig
 from wp_controller.tuning.session import Session
@@ -107,21 +107,6 @@ def test_learned_values_that_trip_in_validation_are_not_handed_over(session):
         session(lambda t: bowl(t) if t.id < 52 else math.inf, stop_early=False), PARAMETERS
     )
     assert not result["improved"] and "tripped" in result["reason"]
-
-
-def test_a_result_backs_away_from_the_edge_until_it_has_its_margin(session):
-    def cliff(trial):
-        if trial.values["a.p"] > 5:
-            return Episode("tripped", blamed="a", reason="shaking")
-        return 1 + sum(1 / value for value in trial.values.values())
-
-    for seed in range(5):
-        run = session(cliff, seed=seed, trials=120, stop_early=False)
-        run.rig.gains, run.rig.margin = ["a.p", "b.p"], 1.2
-        result = tune(run, PARAMETERS)
-        assert result["improved"] and 2 < result["values"]["a.p"] <= 5 / 1.2
-        assert max(r["values"]["b.p"] for r in read_journal(run.journal.folder) if "id" in r) <= 100
-        assert result["values"]["b.p"] * 1.2 <= 100.01
 
 
 def test_invalid_trials_do_not_go_on_for_ever(session):

@@ -88,6 +88,11 @@ def _parser() -> argparse.ArgumentParser:
     add("--out", **out)
     add("--start", **start)
 
+    add = command(commands.measure)
+    add("settings", type=Path)
+    add("--out", **out)
+    add("--start", **start)
+
     add = command(commands.resume)
     add("folder", type=Path)
     add("--start", **start)

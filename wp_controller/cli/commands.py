@@ -17,11 +17,12 @@ from wp_controller.errors import BadInput, refuse
 from wp_controller.files.urdf import joint_limits
 from wp_controller.rigs import rig_class
 from wp_controller.rigs.trajectory_controller.draft_motion import brisk_amplitude
-from wp_controller.schema.arguments import RosArguments
+from wp_controller.schema.arguments import FLAG, RosArguments
 from wp_controller.tuning.job import Job
 from wp_controller.tuning.journal import Journal, read_journal, run_folder
 from wp_controller.tuning.progress import say
 from wp_controller.tuning.result import read_result, refuse_a_correction
+from wp_controller.tuning.settings import MEASURE
 
 
 def demo(options: Namespace) -> None:
@@ -96,6 +97,13 @@ def run(options: Namespace) -> None:
     arguments = RosArguments.parse("tuner", options.ros, options.settings)
     if not arguments.files and not arguments.overrides:
         raise BadInput("name a settings file")
+    _run_job(load_job(arguments), _creator(options.out), options.start)
+
+
+def measure(options: Namespace) -> None:
+    """Probe the arm under its present gains, and report how close to instability they are."""
+    only_measuring = [FLAG, "-p", f"method:={MEASURE}", "-p", "start_from:=''"]
+    arguments = RosArguments.parse("tuner", [*options.ros, *only_measuring], options.settings)
     _run_job(load_job(arguments), _creator(options.out), options.start)
 
 

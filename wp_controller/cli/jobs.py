@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,14 +10,16 @@ from typing import Any
 from wp_controller import schema
 from wp_controller.core.parameters import Parameter
 from wp_controller.errors import BadInput
-from wp_controller.rigs import AllSettings, own_settings
+from wp_controller.learners import METHODS
+from wp_controller.learners.options import Options
+from wp_controller.rigs import FORMER_DEFAULTS, AllSettings, own_settings
 from wp_controller.schema.arguments import RosArguments
 from wp_controller.spelling import listing
 from wp_controller.tuning.job import Job
 from wp_controller.tuning.journal import read_journal
 from wp_controller.tuning.loop import make_tuner, starting_at
 from wp_controller.tuning.result import read_result
-from wp_controller.tuning.settings import CORRECTION, RunSettings
+from wp_controller.tuning.settings import MEASURE, RunSettings
 
 
 def load_job(arguments: RosArguments) -> Job[Any]:
@@ -57,6 +60,9 @@ def refuse_changes(job: Job[RunSettings]) -> None:
         return
     old = schema.flatten(job.settings)
     new = schema.flatten(own_settings(arguments.load(AllSettings)).resolved(arguments))
+    for key, former in FORMER_DEFAULTS.items():
+        if old.get(key) == former and new.get(key) == getattr(AllSettings, key):
+            new[key] = former
     if changed := sorted(key for key in old | new if old.get(key) != new.get(key)):
         raise BadInput(
             f"{listing(changed)} changed in {listing(arguments.files)} since this run "
@@ -67,9 +73,11 @@ def refuse_changes(job: Job[RunSettings]) -> None:
 def _check(arguments: RosArguments, given: Any) -> None:
     settings = own_settings(given).resolved(arguments)
     settings.check()
-    if settings.method == CORRECTION:
-        if not settings.CAN_CORRECT:
-            raise BadInput(f"method: the rig `{settings.rig}` cannot learn a correction")
+    if settings.method not in METHODS:
+        if settings.method not in settings.OWN_METHODS:
+            raise BadInput(f"method: the rig `{settings.rig}` does not have {settings.method}")
+        if settings.method != MEASURE:
+            Options(settings.method, asdict(settings.learning)).refuse_the_rest()
         return
     policy, parameters = settings.what_to_tune()
     if not parameters:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,6 +46,12 @@ class Recording:
             k: v[ticks] if isinstance(v, np.ndarray) else v for k, v in vars(self).items()
         }
         return Recording(**fields)
+
+    def of(self, joints: Sequence[str]) -> Recording:
+        """With the columns of `joints`. Those of a joint that it lacks are 0."""
+        choice = np.equal.outer(np.array(self.joints, object), np.array(joints, object))
+        fields: Any = {k: v @ choice if np.ndim(v) == 2 else v for k, v in vars(self).items()}
+        return Recording(**fields | {"joints": tuple(joints)})
 
     def resampled(self, signal: Array, times: Array) -> Array:
         """A signal of this recording, shape (ticks, columns), interpolated at `times` in s."""

@@ -16,6 +16,7 @@ from wp_controller.motion.path import KNOT_TIME, PEAK, Motion, tour
 from wp_controller.motion.settings import MotionSettings
 
 CLOSED = 0.002  # rad: a motion that ends this near to its start needs no way back
+SHORTEST = 1.001  # s: a shorter trial could not be probed, so it rests for longer
 SHORTEST_LINK = 0.2  # s
 HELD_OUT = "held out"
 
@@ -39,7 +40,7 @@ class Route:
         self._starts = np.cumsum([0.0, *spans[:-1]]).tolist()
         times = [start + leg.motion.times for start, leg in self]
         knots = [leg.motion.knots for leg in legs]
-        if last_pause := legs[-1].pause:
+        if last_pause := max(legs[-1].pause, SHORTEST - times[-1][-1]):
             times.append(times[-1][-1:] + last_pause)
             knots.append(Motion.still(legs[-1].motion.end).knots[:1])
         self.path = Motion(np.concatenate(times), np.concatenate(knots))

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from wp_controller.core.arrays import Array
 from wp_controller.core.parameters import Parameter
+from wp_controller.core.recording import Recording
 from wp_controller.schema.arguments import is_demo
 from wp_controller.tuning.journal import Record, read_journal
 from wp_controller.tuning.recordings import load_recording, recording_path
@@ -27,7 +28,17 @@ class Outcome(NamedTuple):
     reason: str
 
 
+class Trace(NamedTuple):
+    """A joint's error in one trial."""
+
+    time: Array
+    error: Array  # rad
+    unit: str  # of `time`
+
+
 class History:
+    """A run, as far as its journal goes."""
+
     def __init__(self, folder: Path) -> None:
         records = read_journal(folder)
         header = next(records)
@@ -42,6 +53,7 @@ class History:
         self.followed = self.free[:MAX_PATHS]
         self.trials: list[Outcome] = []
         self.seconds = 0.0
+        self.learning_ids: list[int] = []
         self.tried: list[list[float]] = []  # per learning trial, for the followed parameters
         self.best: list[list[float]] = []
         self.learned: dict[str, float] = {}
@@ -49,19 +61,28 @@ class History:
         self._latest: dict[str, Record] = {}  # the last completed trial of each phase
         self.interruptions: list[tuple[int, str]] = []  # trials so far, and what happened
         self.result: Record | None = None
+        self.response: Record | None = None  # the measured margins and Bode plots
         self.stopped: str | None = None  # why, unless the run went on afterwards
         for record in records:
             self._add(record)
 
-    def errors(self, phase: str) -> dict[str, Array]:
-        """Each joint's tracking error in rad, in the last completed trial of `phase`."""
-        record = self._latest.get(phase, {})
-        if "errors" in record:  # format 1 has them in the journal, thinned
-            return {joint: np.array(trace) for joint, trace in record["errors"].items()}
+    def recording(self, phase: str) -> Recording | None:
+        """That of the last completed trial of `phase`, if it has one."""
+        record = self._latest.get(phase)
         if not record or not (path := recording_path(self._folder, record["id"])).exists():
-            return {}
-        recording = load_recording(path)
-        return dict(zip(recording.joints, recording.error.T, strict=True))
+            return None
+        return load_recording(path)
+
+    def errors(self, phase: str) -> dict[str, Trace]:
+        """Each joint's tracking error, in the last completed trial of `phase`."""
+        if recording := self.recording(phase):
+            traces = zip(recording.joints, recording.error.T, strict=True)
+            return {joint: Trace(recording.time, error, "s") for joint, error in traces}
+        thinned = self._latest.get(phase, {}).get("errors", {})  # format 1 has no recordings
+        return {
+            joint: Trace(np.linspace(0, 100, len(error)), np.array(error), "% of the motion")
+            for joint, error in thinned.items()
+        }
 
     def with_ending(self, ending: str) -> list[Outcome]:
         return [trial for trial in self.trials if trial.ending == ending]
@@ -74,10 +95,6 @@ class History:
         place = share(parameter, value)
         if place < NEAR or place > 1 - NEAR:
             return "at its lower bound" if place < NEAR else "at its upper bound"
-        if self.settings.get("rig") == "ros2_control":  # see margin.with_headroom
-            with_margin = share(parameter, value * self.settings["margin"])
-            if abs(with_margin - 1) < NEAR:
-                return "at its upper bound, less the margin"
         return ""
 
     def _add(self, record: Record) -> None:
@@ -86,6 +103,8 @@ class History:
         elif record["event"] == "end":
             self.result = record["result"]
             self.learned = record["result"]["learned"]
+        elif record["event"] == "margins":
+            self.response = record
         elif record["event"] == "stop":
             self.stopped = record["reason"]
             self.interruptions.append((len(self.trials), f"Stopped: {record['reason']}"))
@@ -99,12 +118,14 @@ class History:
     def _add_trial(self, record: Record) -> None:
         phase, cost = record["phase"], math.nan if record["cost"] is None else float(record["cost"])
         reason = record.get("reason", "")
-        self.trials.append(Outcome(int(record["id"]), phase, record["ending"], cost, reason))
+        shown = "probe" if record.get("probed") else phase
+        self.trials.append(Outcome(int(record["id"]), shown, record["ending"], cost, reason))
         self.seconds += record.get("seconds", 0.0)
         if record["ending"] == "completed":
             self._latest[phase] = record
         if "best" in record:
             self.learned = record["best"]
+            self.learning_ids.append(record["id"])
             self.tried.append([record["values"][p.name] for p in self.followed])
             self.best.append([record["best"][p.name] for p in self.followed])
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from wp_controller.report import plots
 from wp_controller.report.history import MAX_PATHS, History
+from wp_controller.report.margins import bode_plots, margin_figures
 from wp_controller.report.markup import Html, document, figure, table, tag
 from wp_controller.spelling import listing
 from wp_controller.tuning.summary import error_table, rounded, verdict_sentence
@@ -19,7 +20,10 @@ MAX_ROWS = 200
 
 
 def page(history: History) -> str:
-    sections = _opening, _errors, _values, _tracking, _curve, _paths, _events, _settings
+    sections = (
+        *(_opening, _errors, margin_figures, _values, _tracking, bode_plots),
+        *(_curve, _paths, _events, _settings),
+    )
     with plots.style():
         body = [part for section in sections for part in section(history)]
     return document(f"{history.name}: wp_controller report", body)
@@ -60,9 +64,9 @@ def _errors(history: History) -> Iterator[Html]:
 
 
 def _values(history: History) -> Iterator[Html]:
-    if not history.parameters:
-        return
     result = history.result
+    if not history.parameters or (result and result.get("measured")):
+        return
     new = "New" if result and result["improved"] else "Learned, not kept"
     rows = []
     for p in history.parameters[:MAX_ROWS]:
@@ -74,6 +78,7 @@ def _values(history: History) -> Iterator[Html]:
         change = _change(result["cost_before"], result["cost_after"])
         rows.append([tag("b", "Cost in validation"), *change, "", ""])
     head = ["Parameter", "Old", new if result else "So far, not validated", "Change", "Bounds", ""]
+    yield tag("h2", "Values")
     yield table(head, rows, "numbers")
     if (more := len(history.parameters) - MAX_ROWS) > 0:
         yield tag("p", f"{more:,} more are in {'result.json' if result else 'journal.jsonl'}.")
@@ -82,7 +87,7 @@ def _values(history: History) -> Iterator[Html]:
 def _tracking(history: History) -> Iterator[Html]:
     before, after = (history.errors(phase) for phase in ("before", "after"))
     if not (before or after):
-        if history.settings.get("joints"):
+        if history.settings.get("joints") and not history.response:
             yield tag("h2", "Tracking error")
             yield tag("p", "It is recorded in validation, and no such trial has completed.")
         return
@@ -91,12 +96,13 @@ def _tracking(history: History) -> Iterator[Html]:
     yield tag(
         "p",
         *("The last completed validation trial with the ", old, " and with the ", new, " values. "),
+        "The lower plot shows the learned ones again, on a scale of their own. ",
         "For a sliding joint, read mm for mrad.",
     )
     panels = []
     for joint in list(before | after)[:MAX_PATHS]:
-        traces = before.get(joint, np.zeros(0)), after.get(joint, np.zeros(0))
-        rms = [f"{1000 * np.sqrt(np.mean(np.square(t))):.3g}" if len(t) else "–" for t in traces]
+        traces = before.get(joint), after.get(joint)
+        rms = [f"{1000 * np.sqrt(np.mean(t.error**2)):.3g}" if t else "–" for t in traces]
         caption = tag("b", joint), f" RMS {rms[0]} → {rms[1]} mrad"
         panels.append(figure(plots.tracking(*traces), f"Tracking error of {joint}", *caption))
     yield tag("div", *panels, kind="grid")
@@ -124,7 +130,7 @@ def _paths(history: History) -> Iterator[Html]:
     if held := [p.name for p in history.free if history.bound_reached(p)]:
         advice = ". The best value may lie beyond it. Widen a bound only where that is safe."
         yield tag("p", _mark("Ended at a bound:"), " ", listing(held), advice)
-    ids = np.array([trial.id for trial in history.trials if trial.phase == "learn"])
+    ids = np.array(history.learning_ids)
     tried, best = np.array(history.tried, float), np.array(history.best, float)
     panels = []
     for column, p in enumerate(history.followed):

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from wp_controller.core.arrays import Array
-from wp_controller.report.history import History, Outcome, share
+from wp_controller.report.history import History, Outcome, Trace, share
 from wp_controller.tuning.summary import rounded
 
 OLD, NEW, TRIED, TRIP, GREY = "#d97706", "#0b62c4", "#8db6e3", "#c81e1e", "#6b7280"
@@ -24,6 +24,7 @@ PHASES = {  # phase: label, colour, marker
     "noise": ("checks", GREY, "o"),
     "proof": ("checks", GREY, "o"),
     "margin": ("checks", GREY, "o"),
+    "probe": ("probed, with the probe's cost", GREY, "v"),
     "refine": ("refining", NEW, "o"),
     "payload_before": ("other payload, old", OLD, "^"),
     "payload_after": ("other payload, learned", NEW, "^"),
@@ -42,18 +43,19 @@ STYLE = {
 }
 PANEL = (3.4, 1.7), (0.19, 0.25, 0.77, 0.68)  # inches, and the axes' place
 WIDE = (10.6, 3.2), (0.075, 0.14, 0.915, 0.75)
+PAIR = (3.4, 2.9), (0.19, 0.58, 0.77, 0.39), (0.19, 0.15, 0.77, 0.39)  # one above the other
 MAX_POINTS = 1500  # of one kind in the learning curve; a panel has a tenth
 HUGE = 1e50  # the arithmetic of an axis overflows long before a float does
 
 
-def _svg(size: tuple[float, float], place: Any) -> Callable[..., Callable[..., bytes]]:
+def _svg(size: tuple[float, float], *places: Any) -> Callable[..., Callable[..., bytes]]:
     """Turns a function that draws on axes into one that returns a picture."""
 
     def decorate(draw: Callable[..., None]) -> Callable[..., bytes]:
         @wraps(draw)
         def picture(*args: Any) -> bytes:
             figure, out = Figure(size), io.BytesIO()
-            draw(figure.add_axes(place), *args)
+            draw(*map(figure.add_axes, places), *args)
             figure.savefig(out, format="svg", metadata=dict.fromkeys(["Date", "Creator"]))
             return out.getvalue()
 
@@ -67,14 +69,42 @@ def style() -> Any:
     return matplotlib.style.context(["default", STYLE])
 
 
-@_svg(*PANEL)
-def tracking(axes: Axes, before: Array, after: Array) -> None:
-    for trace, colour in (before, OLD), (after, NEW):
-        shown = _thinned(np.arange(len(trace)), MAX_POINTS)
-        axes.plot(np.linspace(0, 100, len(shown)), 1000 * trace[shown], color=colour, lw=1.3)
-    axes.set(xlim=(0, 100), xticks=[0, 50, 100], xlabel="% of the motion", ylabel="mrad")
-    axes.yaxis.set_major_locator(MaxNLocator(3))
-    axes.grid(axis="y")
+@_svg(*PAIR)
+def tracking(both: Axes, alone: Axes, before: Trace | None, after: Trace | None) -> None:
+    """Both errors on one scale, and below them the new one on a scale of its own."""
+    for axes, trace, colour in (both, before, OLD), (both, after, NEW), (alone, after, NEW):
+        if trace:
+            shown = _extremes(trace.error)
+            axes.plot(trace.time[shown], 1000 * trace.error[shown], color=colour, lw=1.0)
+            alone.set_xlabel(trace.unit)
+    for axes in both, alone:
+        axes.margins(x=0)
+        axes.set_ylabel("mrad")
+        axes.yaxis.set_major_locator(MaxNLocator(3))
+        axes.grid(axis="y")
+    alone.set_xlim(both.get_xlim())
+    both.tick_params(labelbottom=False)
+
+
+@_svg(*PAIR)
+def bode(upper: Axes, lower: Axes, data: dict[str, list[float]], band: Sequence[float]) -> None:
+    """`data` has the fields of a Bode, and `band` the probe's lowest and highest frequency."""
+    hertz, spread = np.array(data["frequency_hz"]), 2 * np.array(data["uncertainty"])
+    parts = (
+        (upper, "magnitude_db", "dB", 20 / np.log(10), 0, (-40, 40), [-30, 0, 30]),
+        (lower, "phase_deg", "degrees", 180 / np.pi, -180, (-330, 10), [-270, -180, -90, 0]),
+    )
+    for axes, key, unit, scale, critical, limits, ticks in parts:
+        line = np.array(data[key])
+        axes.fill_between(hertz, line - scale * spread, line + scale * spread, color=TRIED, lw=0)
+        axes.plot(hertz, line, color=NEW, lw=1.2)
+        axes.axhline(critical, color=TRIP, lw=0.8)
+        for outside in (hertz[0], band[0]), (band[1], hertz[-1]):
+            axes.axvspan(*outside, color=GREY, alpha=0.12, lw=0)
+        axes.set(xscale="log", xlim=hertz[[0, -1]], ylim=limits, yticks=ticks, ylabel=unit)
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    upper.tick_params(labelbottom=False)
+    lower.set_xlabel("Hz")
 
 
 @_svg(*PANEL)
@@ -138,6 +168,12 @@ def _scale(axes: Axes, costs: Array) -> None:
         if usual.size < costs.size and (room := 0.12 * np.ptp(usual)):
             axes.set_ylim(usual.min() - room, usual.max() + room)
             axes.set_ylabel(f"cost ({costs.size - usual.size} off the scale)")
+
+
+def _extremes(values: Array) -> list[int]:
+    """The places of the least and the greatest in each of a few hundred stretches, in order."""
+    stretches = np.array_split(np.arange(len(values)), min(len(values), MAX_POINTS // 4))
+    return sorted({k[pick(values[k])] for k in stretches for pick in (np.argmin, np.argmax)})
 
 
 def _thinned(items: Any, most: int) -> list[Any]:

@@ -32,6 +32,9 @@ AllSettings: Any = make_dataclass(
     frozen=True,
 )
 
+# Journals of format 1 hold these for every rig, where their settings did not give them.
+FORMER_DEFAULTS = {"margin": 1.2}
+
 
 def rig_class(settings: RunSettings) -> type[Rig]:
     """The Rig that runs the trials of these settings."""
@@ -45,6 +48,7 @@ def own_settings(given: Any) -> RunSettings:
     kind, _ = RIGS[given.rig]
     own = {field.name: getattr(given, field.name) for field in fields(kind)}
     for field in fields(given):
-        if field.name not in own and getattr(given, field.name) != field.default:
+        defaults = field.default, FORMER_DEFAULTS.get(field.name, field.default)
+        if field.name not in own and getattr(given, field.name) not in defaults:
             raise BadInput(f"{field.name}: the rig `{given.rig}` does not use it")
     return kind(**own)

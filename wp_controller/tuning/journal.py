@@ -20,6 +20,7 @@ MAX_LINE = 1 << 24  # bytes
 FIELDS: dict[str, set[str]] = {
     "start": {"settings", "parameters"},
     "trial": {"id", "phase", "values", "ending", "cost", "terms"},
+    "margins": {"joints", "unmeasured"},
     "resume": set(),
     "stop": {"reason"},
     "end": {"result"},

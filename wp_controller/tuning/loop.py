@@ -7,15 +7,17 @@ from dataclasses import asdict, replace
 
 from wp_controller.core.parameters import Parameter, Space
 from wp_controller.core.trial import Trial
+from wp_controller.learners import LOOP_METHOD
 from wp_controller.policies import Policy
 from wp_controller.tuning.cases import check_payloads, comparisons, reserved
 from wp_controller.tuning.correction_run import tune_correction
 from wp_controller.tuning.journal import Record
-from wp_controller.tuning.margin import TRIES, keep_margin, with_headroom
+from wp_controller.tuning.margin import PROBES, MarginStage
 from wp_controller.tuning.proof import prove
 from wp_controller.tuning.result import CORRECTION_FILE, FORMAT
+from wp_controller.tuning.rig import Rig
 from wp_controller.tuning.session import CLOSING, Session
-from wp_controller.tuning.settings import CORRECTION, RunSettings
+from wp_controller.tuning.settings import CORRECTION, MEASURE, RunSettings
 from wp_controller.tuning.tuner import Tuner
 from wp_controller.tuning.validation import Verdict, validate
 
@@ -33,7 +35,11 @@ def tune(
     settings, start = session.settings, {p.name: p.start for p in parameters}
     old = old or start
     rig = session.rig
-    gains, margin = rig.gains, rig.margin
+    margins = MarginStage(session, loop, parameters) if (loop := rig.loop) else None
+    if margins and settings.method == MEASURE:
+        margins.probe(old)
+        verdict = Verdict(False, None, None, "it only measured the margins")
+        return result_of(session, verdict, old, old) | margins.report(old) | {"measured": True}
     if not settings.explore:
         while session.left:
             session.measure("play", start)
@@ -45,21 +51,30 @@ def tune(
     if rig.needs_proof:
         prove(session, Space(parameters))
     if not any(session.measured[phase] for phase in CLOSING):
-        kept = reserved(session) + (TRIES - 1) * bool(gains)
-        _learn(session, with_headroom(parameters, gains, margin), policy, kept)
+        probes = PROBES if margins and settings.method != LOOP_METHOD else 0
+        _learn(session, parameters, policy, reserved(session) + probes)
     learned = session.best or start
-    candidate = keep_margin(session, parameters, gains, learned) if gains else learned
+    candidate = margins.keep(learned, old) if margins else learned
     if candidate is None:
-        reason = f"the learned gains did not keep a margin of {margin:g}"
-        return result_of(session, Verdict(False, None, None, reason), old, learned)
-    verdict = check_payloads(session, validate(session, old, candidate), old, Trial(0, candidate))
-    return result_of(session, verdict, old, candidate)
+        asked = f"{rig.margins.gain:g} times and {rig.margins.phase:g}°"
+        verdict = Verdict(False, None, None, f"no gains were found with margins of {asked}")
+    else:
+        verdict = validate(session, old, candidate)
+        verdict = check_payloads(session, verdict, old, Trial(0, candidate))
+    result = result_of(session, verdict, old, candidate or learned)
+    return result | (margins.report(result["values"]) if margins else {})
 
 
 def make_tuner(
-    settings: RunSettings, parameters: Sequence[Parameter], policy: Policy | None
+    settings: RunSettings,
+    parameters: Sequence[Parameter],
+    policy: Policy | None,
+    rig: Rig | None = None,
 ) -> Tuner:
-    return Tuner(parameters, settings.method, settings.seed, policy, **asdict(settings.learning))
+    options = asdict(settings.learning)
+    if rig and settings.method == LOOP_METHOD:
+        options = {"loop": rig.loop, "margin": rig.margins.gain, "phase_margin": rig.margins.phase}
+    return Tuner(parameters, settings.method, settings.seed, policy, **options)
 
 
 def starting_at(parameters: Sequence[Parameter], values: dict[str, float]) -> list[Parameter]:
@@ -73,10 +88,10 @@ def _learn(
     settings = session.settings
     snapshot = session.snapshot() if session.best else None
     start = (snapshot or {}).get("start", {})  # what differs from the parameters' own start
-    tuner = make_tuner(settings, starting_at(parameters, start), policy)
+    tuner = make_tuner(settings, starting_at(parameters, start), policy, session.rig)
     if session.best and not (snapshot and tuner.restore(snapshot)):
         start = session.best
-        tuner = make_tuner(settings, starting_at(parameters, start), policy)
+        tuner = make_tuner(settings, starting_at(parameters, start), policy, session.rig)
     while session.left > kept and not (settings.stop_early and tuner.finished()):
         session.learn(tuner, start)
 

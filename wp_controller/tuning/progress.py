@@ -31,6 +31,8 @@ class Progress:
         done, total = session.counts.total(), session.budget
         left = tqdm.format_interval(session.left * self._seconds / self._timed)
         outcome = record["ending"] if record["cost"] is None else f"cost {record['cost']:.4g}"
+        if record.get("probed") and record["cost"] is not None:
+            outcome = "probed"  # its cost is mostly the probe's
         state = f"{record['phase']}, {outcome}, trips {session.tripped}, at most {left} left"
         if not sys.stdout.isatty():
             reason = f" ({record['reason']})" if record["reason"] else ""

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from wp_controller.core.trial import Episode, Trial
 from wp_controller.learners.correction import Correction
+from wp_controller.learners.frequency_response.loop import PidLoop
+from wp_controller.learners.frequency_response.requirement import Margins
 from wp_controller.motion.route import Route
 from wp_controller.tuning.job import Job
 from wp_controller.tuning.journal import Record
@@ -18,14 +20,18 @@ from wp_controller.tuning.journal import Record
 class Rig(ABC):
     """A plant, as the tuning loop sees it. Only `run` has to be written."""
 
-    gains: Collection[str] = ()  # the parameters that have to keep a margin from instability
-    margin = 1.0  # the factor by which they can be raised
+    margins = Margins()  # that a result has to keep, if the rig has a `loop`
     needs_proof = False  # the plant may accept parameters and ignore them
     cost_format = 1  # the oldest journal format whose costs are on this rig's present scale
     payloads: Sequence[str] = ()  # the names of those that a Variant can ask for
     route: Route  # what a trial runs, on a rig that can learn a correction
     blank_correction: Correction  # one that has learned nothing, with this plant's bounds
     identity: Mapping[str, Any] = {}  # what result.json says of the plant
+
+    @property
+    def loop(self) -> PidLoop | None:
+        """The PID loops whose gains are tuned, if the rig can probe them. Ask once engaged."""
+        return None
 
     @classmethod
     def inspect(cls, job: Job[Any]) -> list[str]:

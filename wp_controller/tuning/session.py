@@ -44,7 +44,7 @@ class Session:
         self.counts: Counter[str] = Counter()  # trials per phase
         self.measured: dict[str, list[Record]] = defaultdict(list)  # but for a Tuner's, and `play`
         self.tripped = 0
-        self.blamed: set[str | None] = set()  # the groups that tripped while learning
+        self.probed: list[Record] = []  # the completed trials that had a probe
         self.best: dict[str, float] | None = None  # after the last learning trial
         self.refined: Record | None = None  # the `refine` trial whose correction is kept
         self.budget = settings.trials  # the most trials that the run may have
@@ -103,6 +103,7 @@ class Session:
         began = time.monotonic()
         episode = self.rig.run(replace(trial, id=self._next_id))
         cases = {"motions": episode.motions, "payload": trial.variant.payload}
+        cases["probed"] = trial.probe is not None
         return episode, {
             "event": "trial",
             "id": self._next_id,
@@ -147,8 +148,9 @@ class Session:
         self._next_id = record["id"] + 1
         self.counts[record["phase"]] += 1
         self.tripped += record["ending"] == "tripped"
+        if record.get("probed") and record["ending"] == "completed":
+            self.probed.append(record)
         if "best" in record:
             self.best, self._rescaled = record["best"], False
-            self.blamed |= {record["blamed"]} - {None}
         elif record["phase"] != "play":
             self.measured[record["phase"]].append(record)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar, TypeVar
 
 from wp_controller.core.parameters import Parameter
-from wp_controller.learners import METHODS, LearningSettings
+from wp_controller.learners import LOOP_METHOD, METHODS, LearningSettings
 from wp_controller.motion.settings import LimitSettings
 from wp_controller.policies import Policy
 from wp_controller.schema import setting
@@ -15,6 +15,7 @@ from wp_controller.schema.arguments import RosArguments
 
 S = TypeVar("S", bound="RunSettings")
 CORRECTION = "correction"  # the method that learns a Correction, and no parameters
+MEASURE = "measure"  # the method that only measures the margins of the present gains
 LOST_LINK = (
     "Nothing can cross a lost link: a plant on another computer needs a command timeout of its own."
 )
@@ -37,10 +38,12 @@ class StopSettings:
 class RunSettings:
     """What every rig is told. Its methods need no ROS and no robot."""
 
-    CAN_CORRECT: ClassVar[bool] = False  # whether the rig has the method CORRECTION
+    OWN_METHODS: ClassVar[tuple[str, ...]] = ()  # those that it has beside METHODS
 
     rig: str | None = setting(None, "What runs a trial")
-    method: str = setting("weight_perturbation", "How to learn", choices=(*METHODS, CORRECTION))
+    method: str = setting(
+        "weight_perturbation", "How to learn", choices=(*METHODS, LOOP_METHOD, CORRECTION, MEASURE)
+    )
     trials: int = setting(60, "Most trials to run, validation included", low=3, high=10_000_000)
     seed: int = setting(0, "Seed of every random choice", low=0)
     stop_early: bool = setting(True, "Stop learning when more trials are unlikely to pay")

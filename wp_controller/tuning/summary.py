@@ -5,6 +5,12 @@ from __future__ import annotations
 from wp_controller.tuning.journal import Record
 
 MAX_ROWS = 60
+MARGINS = {  # key: title, format, unit
+    "gain_db": ("gain margin", ".1f", " dB"),
+    "phase_deg": ("phase margin", ".0f", "°"),
+    "bandwidth_hz": ("bandwidth", ".1f", " Hz"),
+    "resonance_hz": ("resonance", ".0f", " Hz"),
+}
 FIGURES = {"rms": "RMS", "peak": "peak", "rms_without_delay": "RMS without the pure delay"}
 
 
@@ -15,21 +21,37 @@ def rounded(value: float) -> str:
 
 def verdict_sentence(result: Record) -> str:
     trials = f"{result['trials']} trials, {result['tripped']} of which tripped a limit"
+    if result.get("measured"):
+        return f"{margin_sentence(result) or 'No joint answered the probe.'} That took {trials}."
     if not result["improved"]:
         kept = "No correction is kept" if "correction" in result else "The starting values stay"
         return f"{kept} after {trials}: {result['reason']}."
-    if "correction" in result and (rows := result.get("motions")):
+    if rows := result.get("motions"):
         own = [row for row in rows if row["payload"] == rows[0]["payload"]]
         old, new = min(((r["before"]["rms"], r["after"]["rms"]) for r in own), key=_gain)
-        return (
-            f"On motion that was not learned from, the RMS error fell from {1000 * old:.3g} to "
-            f"{1000 * new:.3g} mrad ({_gain((old, new)):.3g} times lower), in {trials}."
-        )
+        if old > new:
+            unseen = " on motion that was not learned from" * ("correction" in result)
+            return (
+                f"The RMS error{unseen} fell from {1000 * old:.3g} to {1000 * new:.3g} mrad "
+                f"({_gain((old, new)):.3g} times lower) in {trials}."
+            )
     before, after = result["cost_before"], result["cost_after"]
     if before is None:
         return f"The learned values run where the starting ones trip, after {trials}."
     factor = f" ({before / after:.3g} times lower)" if after > 0 else ""
     return f"The cost fell from {rounded(before)} to {rounded(after)}{factor} in {trials}."
+
+
+def margin_sentence(result: Record) -> str:
+    """The least margins of any joint, if they were measured."""
+    if not (joints := result.get("margins", {}).values()):
+        return ""
+    gain, phase = (min(joint[key] for joint in joints) for key in ("gain_db", "phase_deg"))
+    which = "new" if result["improved"] else "present"
+    return (
+        f"The {which} gains have {gain:.1f} dB of gain margin and {phase:.0f}° of phase margin, "
+        f"in poses {result['margins_hold']}."
+    )
 
 
 def summary(result: Record) -> str:
@@ -41,12 +63,16 @@ def summary(result: Record) -> str:
     lines += [f"{name:{width}}  {_cell(old)}  {_cell(new)}" for name, old, new in shown]
     if len(rows) > MAX_ROWS:
         lines.insert(-1, f"... and {len(rows) - MAX_ROWS} more in result.json")
-    if table := error_table(result):
+    if result.get("measured") or not rows:
+        lines = []
+    for table in filter(None, [error_table(result), margin_table(result)]):
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         cells = ((cell.ljust(w) for cell, w in zip(row, widths, strict=True)) for row in table)
-        lines += ["", *("  ".join(row).rstrip() for row in cells)]
+        lines += [""] * bool(lines) + ["  ".join(row).rstrip() for row in cells]
     phases = ", ".join(f"{phase} {count}" for phase, count in result["trials_by_phase"].items())
-    return "\n".join([*lines, "", f"Trials: {phases}.", verdict_sentence(result)])
+    margins = "" if result.get("measured") else margin_sentence(result)
+    closing = filter(None, [f"Trials: {phases}.", verdict_sentence(result), margins])
+    return "\n".join([*lines, "", *closing])
 
 
 def error_table(result: Record) -> list[list[str]]:
@@ -57,6 +83,21 @@ def error_table(result: Record) -> list[list[str]]:
         name = ", ".join(filter(None, [row["motion"], row["payload"]]))
         rows.append([name, *(" → ".join(f"{1000 * s[k]:.3g}" for s in stages) for k in FIGURES)])
     return rows and [["error in mrad", *FIGURES.values()], *rows]
+
+
+def margin_table(result: Record) -> list[list[str]]:
+    """A head, and a row for each joint whose margins were measured. Empty without any."""
+    rows = [
+        [
+            joint,
+            *(
+                "–" if own[k] is None else f"{own[k]:{form}}{unit}"
+                for k, (_, form, unit) in MARGINS.items()
+            ),
+        ]
+        for joint, own in result.get("margins", {}).items()
+    ]
+    return rows and [["joint", *(title for title, _, _ in MARGINS.values())], *rows]
 
 
 def _gain(errors: tuple[float, float]) -> float:

@@ -50,7 +50,7 @@ class Frequencies:
 
 def band(loop: PidLoop) -> tuple[float, float]:
     """The probe's lowest and highest frequency, in Hz. A wave needs four samples."""
-    return CONSTANTS.lowest_frequency, min(CONSTANTS.highest_frequency, 0.25 / loop.period)
+    return CONSTANTS.lowest_frequency, min(CONSTANTS.highest_frequency, 0.25 / loop.row_period)
 
 
 def cycle(loop: PidLoop) -> int:

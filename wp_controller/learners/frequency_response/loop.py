@@ -26,7 +26,7 @@ class PidLoop:
     Attributes:
         gains: For each joint, in the order of the recording's columns: p, i, d and optionally
             the feed-forward. Each is the name of a parameter, or a fixed number.
-        period: The controller's cycle time in s. Recordings and probes have one row a cycle.
+        period: The controller's cycle time in s. Probes have one row a cycle.
         duration: The length of a trial, in s.
         command_limit: The largest command, in N m or rad/s: one number, or one for each joint.
         cost: The cost terms of a recording, by joint. Measuring alone does not need it.
@@ -35,6 +35,7 @@ class PidLoop:
         probe_amplitude: No probe moves the reference by more than this, in rad.
         rehearsal: Any motion under the starting gains, without a probe. The first probe then
             keeps clear of the frequencies at which the arm rings.
+        stride: Recordings have one row in this many cycles.
     """
 
     gains: Mapping[str, Sequence[str | float]]
@@ -46,11 +47,14 @@ class PidLoop:
     masses: MassMatrices | None = None
     probe_amplitude: float = 0.02
     rehearsal: Recording | None = None
+    stride: int = 1
 
     def __post_init__(self) -> None:
         self._check_gains()
         if not (_is_number(self.period) and 0 < self.period <= LONGEST_PERIOD):
             raise BadInput(f"period must be above 0 and at most {LONGEST_PERIOD} s: {self.period}")
+        if not (isinstance(self.stride, int) and 0 < self.row_period <= LONGEST_PERIOD):
+            raise BadInput(f"stride must be a count, with a row every {LONGEST_PERIOD} s or sooner")
         if not (_is_number(self.duration) and self.duration >= SHORTEST_DURATION):
             raise BadInput(f"duration must be {SHORTEST_DURATION} s or more, not {self.duration}")
         if not (_is_number(self.probe_amplitude) and self.probe_amplitude > 0):
@@ -82,6 +86,11 @@ class PidLoop:
     def tuned(self) -> NDArray[np.bool_]:
         """Whether each of p, i and d is a parameter, shape (joints, 3)."""
         return np.array([[isinstance(g, str) for g in gains[:3]] for gains in self.gains.values()])
+
+    @property
+    def row_period(self) -> float:
+        """The time between the rows of a recording, in s."""
+        return self.period * self.stride
 
     @property
     def ticks(self) -> int:

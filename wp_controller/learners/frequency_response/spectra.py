@@ -95,7 +95,8 @@ def above_band(loop: PidLoop, signal: Array) -> tuple[Frequencies, Complex]:
     """The top of a signal's spectrum, where it is sensor noise, scaled to that noise's RMS."""
     window = frequencies.fade(len(signal), loop.period)
     hertz = np.fft.rfftfreq(len(signal), loop.period)
-    top = hertz > min(2 * frequencies.band(loop)[1], 0.35 / loop.period)
+    top = hertz > min(2 * frequencies.band(loop)[1], 0.35 / loop.row_period)
+    top[len(signal) // (2 * loop.stride) + 1 :] = False  # the recording's rows show no more
     spectrum = np.fft.rfft(window * detrended(signal), axis=0) / np.linalg.norm(window)
     return Frequencies(hertz[top], loop.period), spectrum[top]
 

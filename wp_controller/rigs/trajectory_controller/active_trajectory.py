@@ -24,6 +24,7 @@ class Goal:
     sent: float  # the stamp of the last state before it was sent
     elapsed: float = -math.inf  # s of it that the controller has been seen to run
     start: float = math.nan  # the stamp at which it began, once it has been seen to move
+    path: Motion | None = None  # `motion` without its probe, if it has one
     leads_away: bool = False  # it ends elsewhere than the reference was, so its end proves it ran
 
     @property
@@ -33,6 +34,10 @@ class Goal:
     @property
     def finished(self) -> bool:
         return self.elapsed >= self.motion.duration
+
+    def without_probe(self, state: ControllerState) -> ControllerState:
+        """A state of this goal, with the reference that the arm is meant to follow."""
+        return state._replace(reference=self.path.at(self.elapsed)[:2]) if self.path else state
 
     def explains(self, state: ControllerState) -> bool:
         """Whether the state's reference is this goal's. If so, note how far the goal has run."""

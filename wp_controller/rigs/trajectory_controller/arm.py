@@ -66,7 +66,7 @@ class Arm:
         self._rescue.adopt()
         executor.guard = self._guard
 
-    def rehearse(self) -> None:
+    def rehearse(self) -> Recording:
         """Go slowly along the path under the original gains, and learn the arm's weight on it."""
         self.go_home()
         try:
@@ -82,12 +82,15 @@ class Arm:
                 "the driver echoes its commands as the state. Have it report its encoders"
             )
         self._rescue.loads.learn(recording)
+        return recording
 
     def change(self, values: Values) -> None:
         self._gains.change(values)
         self.go_home()
 
-    def try_values(self, values: Values, command: Motion) -> tuple[Episode, float]:
+    def try_values(
+        self, values: Values, command: Motion, probe: Motion | None = None
+    ) -> tuple[Episode, float]:
         """One trial, not yet scored, and the stamp at which its motion began."""
         watch = self._executor.watch
         watch.monitor.take_strain()
@@ -95,7 +98,7 @@ class Arm:
         try:
             self._gains.change(values)
             self.go_home(command.start)
-            recording, began = self.travel(command)
+            recording, began = self.travel(command, probe)
         except Tripped as error:
             trip, strain = error.trip, watch.monitor.take_strain()
             states = self._states or list(self._executor.recent)
@@ -104,7 +107,7 @@ class Arm:
             return Episode("tripped", {}, strain, trip.joint, str(trip), recording=recording), 0.0
         return Episode("completed", strain=watch.monitor.take_strain(), recording=recording), began
 
-    def travel(self, motion: Motion) -> tuple[Recording, float]:
+    def travel(self, motion: Motion, probe: Motion | None = None) -> tuple[Recording, float]:
         """Run a motion that starts and ends at the path's start.
 
         Returns its recording, whose times are the motion's, and the stamp at which it began.
@@ -112,7 +115,7 @@ class Arm:
         executor = self._executor
         executor.recorded = self._states = []
         try:
-            goal = executor.move(motion.shifted(executor.state.reference[0] - motion.start))
+            goal = executor.move(motion.shifted(executor.state.reference[0] - motion.start), probe)
         finally:
             executor.recorded = None
         self._settle()

@@ -9,6 +9,7 @@ import numpy as np
 
 from wp_controller.errors import BadInput, Stopped
 from wp_controller.files.yaml_text import inline
+from wp_controller.learners import LOOP_METHOD
 from wp_controller.motion.path import Motion
 from wp_controller.motion.route import Route
 from wp_controller.motion.settings import MotionSettings
@@ -19,7 +20,7 @@ from wp_controller.rigs.trajectory_controller.survey import Survey
 from wp_controller.spelling import advice
 from wp_controller.tuning.settings import CORRECTION
 
-TRIALS = 50
+TRIALS = 16
 CORRECTION_TRIALS = 20
 EFFORT_SHARE = 0.8  # of the URDF's
 ERROR = 0.15  # rad of tracking error, on top of the sag and the lag
@@ -48,7 +49,7 @@ def draft(
         "  ros__parameters:",
         "    rig: ros2_control",
         f"    controller: {inline(survey.controller)}",
-        f"    method: {CORRECTION if by_position else 'fitted_perturbation'}",
+        f"    method: {CORRECTION if by_position else LOOP_METHOD}",
         f"    trials: {CORRECTION_TRIALS if by_position else TRIALS}  # at most, with validation",
         f"    joints: [{', '.join(map(inline, survey.joints))}]",
         "    motion:  # it always returns to its start. Obstacles are NOT checked",

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from wp_controller.core.recording import Recording
 from wp_controller.core.trial import Episode
 from wp_controller.errors import Stopped
 from wp_controller.motion.path import Motion
@@ -33,6 +34,7 @@ class Engagement:
     path: Motion
     watchdog: Watchdog
     folder: Path
+    rehearsal: Recording | None = None  # of the last slow pass
 
     @contextmanager
     def in_charge(self, anywhere: bool) -> Iterator[None]:
@@ -52,10 +54,12 @@ class Engagement:
         stop.rescue.executor.before_sending = lambda: self.watchdog.tell(stop.rescue.situation)
         self.watchdog.tell(stop.rescue.situation)
         with self._worker.running(self.watchdog):
-            self._worker.do(self._arm.rehearse)
+            self.rehearsal = self._worker.do(self._arm.rehearse)
             yield
 
-    def try_values(self, values: Values, command: Motion) -> tuple[Episode, float]:
+    def try_values(
+        self, values: Values, command: Motion, probe: Motion | None
+    ) -> tuple[Episode, float]:
         """See Arm.try_values. If a pause has been asked for, that comes first."""
         if not self.node.started:
             self.park()
@@ -63,7 +67,7 @@ class Engagement:
             say(f"Paused under the original gains. To go on: {self.node.start_hint}")
             self._worker.wait(lambda: self.node.started)
             self.node.announce("running")
-        return self._worker.do(partial(self._arm.try_values, values, command))
+        return self._worker.do(partial(self._arm.try_values, values, command, probe))
 
     def park(self) -> None:
         """Go to the original values, at the start of the path."""

@@ -103,11 +103,15 @@ class TrajectoryExecutor:
         self.running = Goal(Motion.still(self.state.reference[0]), stiffness, self.time, math.inf)
         self.goals = [self.running]
 
-    def move(self, motion: Motion) -> Goal:
-        """Run a motion that starts at rest where the reference is, and wait for its end."""
+    def move(self, motion: Motion, probe: Motion | None = None) -> Goal:
+        """Run a motion that starts at rest where the reference is, and wait for its end.
+
+        A `probe` is added to the reference. The limits and any braking go by the motion alone.
+        """
         assert self.running
         stiffness = self.running.stiffness
-        self._want(lambda: self._send(motion, stiffness), RESEND_MOVE)
+        sent, path = (probe.plus(motion), motion) if probe else (motion, None)
+        self._want(lambda: self._send(sent, stiffness, path), RESEND_MOVE)
         self.confirm()
         overdue = self.time + 2 * motion.duration + self.patience
         self.wait(lambda: self.finished or self.time > overdue)
@@ -131,7 +135,7 @@ class TrajectoryExecutor:
         def send() -> None:
             assert self.running
             goal = self.running
-            braking = goal.motion.braking(max(goal.elapsed, 0.0) + self.latency)
+            braking = (goal.path or goal.motion).braking(max(goal.elapsed, 0.0) + self.latency)
             shift = sag(carried, stiffness) - sag(carried, goal.stiffness)
             self._send(braking.shifted(shift), stiffness)
 
@@ -146,9 +150,9 @@ class TrajectoryExecutor:
         self._again, self._attempts, self._resend_after = send, [], resend_after
         send()
 
-    def _send(self, motion: Motion, stiffness: Array) -> None:
+    def _send(self, motion: Motion, stiffness: Array, path: Motion | None = None) -> None:
         leads_away = np.abs(motion.end - self.state.reference[0]).max() > EXACT
-        goal = Goal(motion, stiffness, self.time, leads_away=bool(leads_away))
+        goal = Goal(motion, stiffness, self.time, path=path, leads_away=bool(leads_away))
         older = [old for old in self.goals[:-KEPT_GOALS] if old is self.running]
         self.goals = [*older, *self.goals[-KEPT_GOALS:], goal]
         self._attempts.append(goal)
@@ -164,10 +168,10 @@ class TrajectoryExecutor:
             self.taken += 1
             self._heard = self.link.now()
             self.recent.append(state)
-            self.watch.take(state)
             if self.recorded is not None:
                 self.recorded.append(state)
             self._identify(state)
+            self.watch.take(self.running.without_probe(state) if self.running else state)
         self.silent = self.link.now() - self._heard > self._setup.limits.stale_after
         if self.silent or self.running is None:
             self.link.withdraw()

@@ -16,7 +16,7 @@ from wp_controller.rigs.trajectory_controller.gains_in_effect import LEAST_STATE
 from wp_controller.rigs.trajectory_controller.settings import ArmSettings
 from wp_controller.rigs.trajectory_controller.survey import Survey
 from wp_controller.spelling import advice, listing
-from wp_controller.tuning.settings import CORRECTION
+from wp_controller.tuning.settings import CORRECTION, MEASURE
 
 MIN_RATE = 80.0  # Hz: twice the highest frequency that counts as shaking
 MIN_POSITION_RATE = 45.0  # Hz: no gains are raised there, and a correction stays under 10 Hz
@@ -90,6 +90,8 @@ def settings_problems(survey: Survey, settings: ArmSettings, resumed: bool) -> l
             found += _parameter_problems(parameter, survey)
         if settings.method == CORRECTION and survey.interface != "position":
             found.append("a correction is for position commands. Run `init` to tune the gains.")
+        if settings.method == MEASURE and survey.interface == "position":
+            found.append("under position commands the controller has no loop to measure.")
         found += _path_problems(survey, settings, resumed)
     return found
 

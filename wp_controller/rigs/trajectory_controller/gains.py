@@ -12,9 +12,10 @@ from wp_controller.core.arrays import Array
 Values = dict[str, float]
 FEEDBACK = ("p", "i", "d")
 FEED_FORWARD = "ff_velocity_scale"
+TUNABLE = (*FEEDBACK, FEED_FORWARD)
 CLAMPS = ("i_clamp", "i_clamp_max", "i_clamp_min")
-WATCHED = (*FEEDBACK, FEED_FORWARD, *CLAMPS, "u_clamp_max", "u_clamp_min")
-ON_HUMBLE = (*FEEDBACK, FEED_FORWARD, "i_clamp")  # it declares the others if its file has them
+WATCHED = (*TUNABLE, *CLAMPS, "u_clamp_max", "u_clamp_min")
+ON_HUMBLE = (*TUNABLE, "i_clamp")  # it declares the others if its file has them
 
 
 def gain(joint: str, kind: str) -> str:

@@ -10,13 +10,17 @@ from pathlib import Path
 
 import numpy as np
 
-from wp_controller.core.trial import Episode, Trial
+from wp_controller.core.trial import Episode, Trial, Variant
 from wp_controller.errors import Stopped, refuse
+from wp_controller.learners.frequency_response.loop import PidLoop
+from wp_controller.learners.frequency_response.requirement import Margins
+from wp_controller.learners.frequency_response.sampling import is_usable
 from wp_controller.rigs.trajectory_controller import findings, gains
 from wp_controller.rigs.trajectory_controller.apply import apply_values
 from wp_controller.rigs.trajectory_controller.backup import GainBackup
 from wp_controller.rigs.trajectory_controller.engagement import Engagement
 from wp_controller.rigs.trajectory_controller.inspection import Inspection
+from wp_controller.rigs.trajectory_controller.pid_loop import pid_loop, probe_motion
 from wp_controller.rigs.trajectory_controller.ros_link import RosLink
 from wp_controller.rigs.trajectory_controller.scoring import Scorer
 from wp_controller.rigs.trajectory_controller.settings import ArmSettings
@@ -32,7 +36,7 @@ from wp_controller.ros.watchdog import Watchdog
 from wp_controller.tuning.corrector import corrected
 from wp_controller.tuning.job import Job
 from wp_controller.tuning.progress import say
-from wp_controller.tuning.settings import CORRECTION
+from wp_controller.tuning.settings import CORRECTION, MEASURE
 
 
 class ArmRig(RosRig):
@@ -50,8 +54,7 @@ class ArmRig(RosRig):
         assert job.originals is not None
 
         names = [p.name for p in job.parameters]
-        self.gains = [n for n in gains.named(settings.joints, gains.FEEDBACK) if n in names]
-        self.margin = settings.margin
+        self.margins = Margins(settings.margin, settings.phase_margin)
         self.needs_proof = not survey.gains.keys() & set(names)  # gains are seen to act
         self.identity = {
             "controller": settings.controller,
@@ -74,6 +77,19 @@ class ArmRig(RosRig):
         moving = np.compress(self.route.path.extent().speed > 0, settings.joints).tolist()
         judged = [*moving, *(p.group for p in job.parameters if p.group)]
         self._score = Scorer(settings, survey.interface, judged)
+        self._loop = None
+        if survey.uses_gains and (settings.method == MEASURE or not self.needs_proof):
+            path, period = (
+                self.route.varied(Variant()).path,
+                job.robot.get("period", 1 / survey.rate),
+            )
+            self._loop = pid_loop(survey, settings, path, period, self._score.cost)
+
+    @property
+    def loop(self) -> PidLoop | None:
+        loop, rehearsal = self._loop, self._arm.rehearsal
+        usable = loop and rehearsal and is_usable(loop, rehearsal)
+        return replace(loop, rehearsal=rehearsal) if loop and usable else loop
 
     @classmethod
     def inspect(cls, job: Job[ArmSettings]) -> list[str]:
@@ -115,9 +131,16 @@ class ArmRig(RosRig):
             self._change_payload(trial.variant.payload)
         route = self.route.varied(trial.variant)
         command = corrected(route, trial.correction) if trial.correction else route.path
-        episode, began = self._arm.try_values(trial.values, command)
+        loop, probe = self._loop, None
+        if loop and trial.probe is not None:
+            probe = probe_motion(loop, trial.probe, self._settings.joints)
+        episode, began = self._arm.try_values(trial.values, command, probe)
         if episode.ending != "completed" or not (recording := episode.recording):
             return episode
+        if loop and not trial.variant.held_out and not is_usable(loop, recording):
+            return replace(
+                episode, ending="invalid", reason="too many states were lost on their way"
+            )
         if trial.correction:  # the controller's reference was the command, and not what is wanted
             position, velocity, _ = route.path.along(recording.time).transpose(1, 0, 2)
             recording = replace(recording, reference_position=position, reference_velocity=velocity)
@@ -180,5 +203,6 @@ def _with_originals(job: Job[ArmSettings], survey: Survey, backup: GainBackup) -
         p if job.settings.start_from else replace(p, start=originals[p.name])
         for p in job.parameters
     ]
-    robot = survey.identity() | {"earlier": backup.earlier(originals), "route": outline}
+    found = {"earlier": backup.earlier(originals), "route": outline, "period": 1 / survey.rate}
+    robot = survey.identity() | found
     return replace(job, parameters=parameters, originals=originals, robot=robot)

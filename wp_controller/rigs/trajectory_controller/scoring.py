@@ -22,7 +22,7 @@ class Scorer:
 
     def __init__(self, settings: ArmSettings, interface: str, judged: Collection[str]) -> None:
         by_effort = interface == "effort"
-        self._cost = JointCost(settings.joints, settings.cost, settings.limits, by_effort, judged)
+        self.cost = JointCost(settings.joints, settings.cost, settings.limits, by_effort, judged)
         self._columns = np.isin(settings.joints, list(judged))
 
     def __call__(self, episode: Episode, route: Route, running: Rates | None) -> Episode:
@@ -32,16 +32,14 @@ class Scorer:
         if np.diff([0, *recording.time, route.path.duration]).max() > MAX_GAP:
             reason = "part of controller_state was lost on its way"
             return replace(episode, ending="invalid", reason=reason)
-        terms = mean_terms(running, recording.time) if running else self._cost(recording)
+        terms = mean_terms(running, recording.time) if running else self.cost(recording)
         motions = {}
         for start, leg in route:
             end = start + leg.motion.duration + leg.pause
             ticks = slice(*np.searchsorted(recording.time, [start, end]))
             if leg.judged and ticks.stop - ticks.start > 1:
                 part = recording.during(ticks)
-                own = (
-                    mean_terms(_during(running, ticks), part.time) if running else self._cost(part)
-                )
+                own = mean_terms(_during(running, ticks), part.time) if running else self.cost(part)
                 motions[leg.name] = {"cost": Episode("completed", own).cost, **self._figures(part)}
         return replace(scored(terms, episode.strain), recording=recording, motions=motions)
 

@@ -7,15 +7,18 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from wp_controller.errors import BadInput
+from wp_controller.learners import LOOP_METHOD
 from wp_controller.motion.path import Motion
 from wp_controller.motion.route import HELD_OUT, Route
 from wp_controller.rigs.joint_settings import JointSettings
+from wp_controller.rigs.trajectory_controller import gains
 from wp_controller.schema import setting
 from wp_controller.schema.arguments import RosArguments
-from wp_controller.tuning.settings import CORRECTION
+from wp_controller.tuning.settings import CORRECTION, MEASURE
 
 SLOW_RATE = 0.35  # the speed of the first pass, as a share of a trial's
 RETURN_RATE = 0.7  # the top speed of a return along the path, likewise
+PROBE_AMPLITUDE = 0.02  # rad by which a probe moves the reference, at most
 BETWEEN = 0.5  # s between two trials, roughly
 
 
@@ -23,11 +26,14 @@ BETWEEN = 0.5  # s between two trials, roughly
 class ArmSettings(JointSettings):
     """An arm's own trajectory controller runs the motion."""
 
-    CAN_CORRECT = True
+    OWN_METHODS = (LOOP_METHOD, CORRECTION, MEASURE)
 
     controller: str = setting("", "`ros2_control`: the node name of the trajectory controller")
     margin: float = setting(
-        1.2, "`ros2_control`: the result must run with its gains this many times larger", low=1
+        2.0, "`ros2_control`: the result stays stable with its gains this many times larger", low=1
+    )
+    phase_margin: float = setting(
+        30.0, "`ros2_control`: the result stays stable under this further lag", "°", low=0, high=89
     )
 
     @cached_property
@@ -46,9 +52,7 @@ class ArmSettings(JointSettings):
 
     def check(self) -> None:
         super().check()
-        if self.method == CORRECTION and (self.parameters or self.start_from):
-            key = "parameters" if self.parameters else "start_from"
-            raise BadInput(f"{key}: the method `correction` has no use for it")
+        self._check_method()
         if not self.path().extent().speed.any():
             raise BadInput("motion.waypoints: no joint moves")
         if not self.controller:
@@ -69,8 +73,29 @@ class ArmSettings(JointSettings):
         if self.method == CORRECTION:
             yield "  To learn, it runs the path in both directions, at 50 to 90% of its speed."
             yield "The command leads the path by at most limits.tracking_error, to make up for lag."
-        else:
-            yield f"The result must also run with its gains {self.margin:g} times larger."
+        elif self.method == MEASURE or any(p.name.startswith("gains.") for p in self.parameters):
+            yield "In some trials the arm buzzes: a probe of 3 to 50 Hz is added to the reference."
+            yield f"  It is at most {PROBE_AMPLITUDE:g} rad, and 5% (RMS) of the command's limit."
+            yield f"A result must keep margins of {self.margin:g} times and {self.phase_margin:g}°."
         if payloads := self.motion.payloads:
             yield f"It begins with the payload {payloads[0]}, and waits while you mount the others."
         yield f"The run will last up to about {minutes:.1f} minutes."
+
+    def _check_method(self) -> None:
+        if self.method == CORRECTION and (self.parameters or self.start_from):
+            key = "parameters" if self.parameters else "start_from"
+            raise BadInput(f"{key}: the method `correction` has no use for it")
+        if self.method != LOOP_METHOD:
+            return
+        if not self.parameters:
+            raise BadInput("parameters: is missing; `init` lists the controller's gains")
+        remedy = "Choose the method `fitted_perturbation`"
+        tunable = gains.named(self.joints, gains.TUNABLE)
+        for parameter in self.parameters:
+            if parameter.name not in tunable or parameter.lower < 0:
+                raise BadInput(
+                    f"parameters.{parameter.name}: {LOOP_METHOD} tunes only the controller's p, "
+                    f"i, d and ff_velocity_scale, from 0 up. {remedy}"
+                )
+        if self.cost.source == "running_cost":
+            raise BadInput(f"cost.source: {LOOP_METHOD} cannot predict a running cost. {remedy}")

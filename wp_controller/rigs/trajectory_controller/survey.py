@@ -92,7 +92,8 @@ class Survey:
     @property
     def rate(self) -> float:
         """States a second, on the controller's own clock. Lost ones do not count against it."""
-        return float(1 / np.median(np.diff([state.sample.time for state in self.states])))
+        steps = np.diff([state.sample.time for state in self.states])
+        return float(1 / np.median(steps[steps < 1.5 * np.quantile(steps, 0.25)]))
 
     @property
     def measures_effort(self) -> bool:

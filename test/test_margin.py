@@ -1,0 +1,81 @@
+"""Whole runs on the stand-in, whose margins are checked against where it really goes unstable."""
+
+import numpy as np
+import pytest
+from simulated_link import JOINTS, SOFT, URDF
+from simulated_run import SimulatedRig
+
+from wp_controller import Trial
+from wp_controller.report import write_report
+from wp_controller.sim.arm.stand_in import SimSettings, StandIn
+from wp_controller.tuning.journal import read_journal
+
+VELOCITY = {f"gains.{j}.{k}": v for j in JOINTS for k, v in (("p", 3.0), ("d", 0.0))}
+VELOCITY |= {"command_interfaces": ["velocity"]}
+HUMBLE = {"update_rate": 500, "state_publish_rate": 100.0}
+
+
+def stand_in(parameters=(), **sim):
+    return StandIn(SimSettings(**{"urdf": URDF, "pose": (0.0, 0.3)} | sim), SOFT | dict(parameters))
+
+
+def oscillates(robot, values, decibels):
+    """With next to no friction, which would hide a slow growth."""
+    robot.set_parameters({name: value * 10 ** (decibels / 20) for name, value in values.items()})
+    robot.arm.set_friction(0.02)
+    speeds = [robot.step() or robot.arm.velocity.copy() for _ in range(round(3 / robot.period))]
+    return np.std(speeds[-round(0.5 / robot.period) :], axis=0).max() > 0.05
+
+
+def least(result, key):
+    return min(joint[key] for joint in result["margins"].values())
+
+
+@pytest.mark.parametrize(
+    "parameters, sim, loss",
+    [({}, {}, 0.0), ({}, {"delay": 4}, 0.2), (HUMBLE, {"distribution": "humble"}, 0.0)],
+    ids=["plain", "late and lossy", "a fifth of the states"],
+)
+def test_a_default_run_is_short_and_its_margin_is_real(tmp_path, parameters, sim, loss):
+    rig = SimulatedRig(stand_in(parameters, **sim), tmp_path)
+    rig.link.loss = loss
+    result = rig.tune()
+    assert result["improved"] and result["trials"] <= 14 and not result["tripped"]
+    assert least(result, "gain_db") > 5.9 and least(result, "phase_deg") > 29.5
+    margin = least(result, "gain_db")
+    assert not oscillates(stand_in(parameters, **sim), result["values"], margin - 2)
+    assert oscillates(stand_in(parameters, **sim), result["values"], margin + 3)
+    page = write_report(tmp_path).read_text()
+    assert "Bode plot of elbow" in page and "within the joint limits" in page
+
+
+def test_the_result_of_a_method_that_does_not_probe_is_lowered_to_the_margins(tmp_path):
+    result = SimulatedRig(stand_in(), tmp_path, method="fitted_perturbation", trials=26).tune()
+    learned = [record["best"] for record in read_journal(tmp_path) if "best" in record][-1]
+    assert result["improved"] and result["trials_by_phase"]["margin"] == 2
+    assert result["values"]["gains.elbow.p"] < learned["gains.elbow.p"]
+    assert least(result, "phase_deg") > 29.5 and not oscillates(stand_in(), result["values"], 5.5)
+
+
+def test_gains_are_not_handed_over_if_the_bounds_rule_the_margins_out(tmp_path):
+    floors = {f"parameters.{name}.lower": value for name, value in SOFT.items()}
+    result = SimulatedRig(stand_in(), tmp_path, margin=30.0, **floors).tune()
+    assert not result["improved"] and "margins of 30 times" in result["reason"]
+
+
+def test_under_velocity_commands_it_beats_a_feed_forward_of_one(tmp_path):
+    rig = SimulatedRig(stand_in(VELOCITY), tmp_path)
+    result = rig.tune()
+    ones = {name: 1.0 for name in result["values"] if name.endswith("ff_velocity_scale")}
+    assert [result["values"][name] for name in ones] == pytest.approx([1, 1], abs=0.05)
+    assert result["cost_after"] < 0.7 * rig.run(Trial(0, result["start"] | ones)).cost
+
+
+def test_only_the_chosen_joint_is_probed_and_measuring_changes_no_gain(tmp_path):
+    rig = SimulatedRig(stand_in(), tmp_path, joints=["elbow"], method="measure")
+    first, writes = len(rig.link.outputs), rig.link.writes
+    result = rig.tune()
+    assert list(result["margins"]) == ["elbow"] and result["trials"] == 2
+    assert rig.link.writes == writes and result["values"] == result["start"]
+    buzz = np.diff(rig.link.outputs[first:], axis=0).std(axis=0) / [48, 16]
+    assert buzz[0] < buzz[1] / 3 and buzz[1] < 0.05
