@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
 from wp_controller.errors import BadInput
 
 MOST_JOINTS = 100
@@ -34,7 +35,7 @@ def period(value: Any) -> float:
     return float(value)
 
 
-def per_joint(name: str, value: Any, joints: int) -> np.ndarray:
+def per_joint(name: str, value: Any, joints: int) -> Array:
     """One number, or one for each joint, as shape (joints,). It may be infinite."""
     array = _numbers(name, value)
     if array.shape not in ((), (joints,)) or np.isnan(array).any():
@@ -42,7 +43,7 @@ def per_joint(name: str, value: Any, joints: int) -> np.ndarray:
     return np.full(joints, array)
 
 
-def bound(name: str, value: Any, joints: int) -> np.ndarray:
+def bound(name: str, value: Any, joints: int) -> Array:
     """As `per_joint`, for a number that must be positive and finite."""
     array = per_joint(name, value, joints)
     if not np.all((array > 0) & np.isfinite(array)):
@@ -50,16 +51,14 @@ def bound(name: str, value: Any, joints: int) -> np.ndarray:
     return array
 
 
-def pose(value: Any, joints: int) -> np.ndarray:
+def pose(value: Any, joints: int) -> Array:
     array = _numbers("pose", value)
     if array.shape != (joints,):
         raise BadInput(f"pose: expected shape ({joints},), got {array.shape}")
     return signal("pose", array[None])[:, 0]
 
 
-def signal(
-    name: str, value: Any, joints: int | None = None, ticks: int | None = None
-) -> np.ndarray:
+def signal(name: str, value: Any, joints: int | None = None, ticks: int | None = None) -> Array:
     """Positions of shape (ticks, joints), as a copy of shape (joints, ticks)."""
     array = _numbers(name, value)
     fits = array.ndim == 2 and array.shape == (ticks or len(array), joints or array.shape[1])
@@ -79,7 +78,7 @@ def file(value: Any) -> Path:
     return Path(value)
 
 
-def _numbers(name: str, value: Any) -> np.ndarray:
+def _numbers(name: str, value: Any) -> Array:
     try:
         array = np.asarray(value)
     except (TypeError, ValueError):

@@ -5,6 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
+
+from wp_controller.core.arrays import Array
 
 ROUNDING = 1e-10  # rad
 
@@ -13,13 +16,13 @@ ROUNDING = 1e-10  # rad
 class Bounds:
     """What an offset may do. Each field has shape (joints,)."""
 
-    max_offset: np.ndarray  # rad
-    max_speed: np.ndarray  # rad/s
-    max_acceleration: np.ndarray  # rad/s²
-    lower: np.ndarray  # rad, of the command
-    upper: np.ndarray
+    max_offset: Array  # rad
+    max_speed: Array  # rad/s
+    max_acceleration: Array  # rad/s²
+    lower: Array  # rad, of the command
+    upper: Array
 
-    def at_rest(self, pose: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    def at_rest(self, pose: Array, offset: Array) -> Array:
         """Bound a static offset, shape (joints,).
 
         It gets half of the way to a joint limit, so that it has time to yield to a path that
@@ -28,7 +31,7 @@ class Bounds:
         floor, ceiling = self._room(pose[:, None], share=0.5)
         return np.clip(offset, floor[:, 0], ceiling[:, 0])
 
-    def apply(self, path: np.ndarray, offset: np.ndarray, period: float) -> np.ndarray:
+    def apply(self, path: Array, offset: Array, period: float) -> Array:
         """Bound an offset, shape (joints, ticks). A joint within its bounds is left as it is.
 
         The first and last values stay too, unless no bounded offset is found that joins them.
@@ -42,7 +45,7 @@ class Bounds:
                 bounded[j] = _limit(row, floor[j], ceiling[j], steps[j], bends[j])
         return bounded
 
-    def _room(self, path: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
+    def _room(self, path: Array, share: float) -> tuple[Array, Array]:
         """The least and the greatest offset. Zero is always allowed, even outside the limits."""
         size = self.max_offset[:, None]
         below, above = path - self.lower[:, None], self.upper[:, None] - path
@@ -50,15 +53,13 @@ class Bounds:
         return floor, np.minimum(np.maximum(share * above, 0), size)
 
 
-def _is_gentle(row: np.ndarray, step: float, bend: float) -> bool:
+def _is_gentle(row: Array, step: float, bend: float) -> bool:
     """Whether the first and second differences are within bounds, from rest and back to rest."""
     steps = np.diff(np.concatenate([row[:1], row, row[-1:]]))
     return bool(np.abs(steps).max() <= step and np.abs(np.diff(steps)).max() <= bend)
 
 
-def _limit(
-    row: np.ndarray, floor: np.ndarray, ceiling: np.ndarray, step: float, bend: float
-) -> np.ndarray:
+def _limit(row: Array, floor: Array, ceiling: Array, step: float, bend: float) -> Array:
     """Clip the size and the slope, then round the corners with the narrowest filter that will do.
 
     An average keeps a bound on the slope. It keeps the other bounds and the ends if these hold
@@ -73,8 +74,10 @@ def _limit(
         for end, distance in ((row[0], ticks), (row[-1], ticks[::-1])):
             cone = slope * np.maximum(distance - reach - 1, 0)
             x = np.clip(x, end - cone, end + cone)
-        x = np.clip(x, -_running_min(-floor_cone, reach), _running_min(ceiling_cone, reach))
-        x = _triangular_mean(x, reach)
+        width = 2 * reach + 1
+        x = np.clip(x, maximum_filter1d(floor_cone, width), minimum_filter1d(ceiling_cone, width))
+        for origin in (0, -(reach % 2)):  # two means make a centred triangular filter
+            x = uniform_filter1d(x, reach + 1, mode="nearest", origin=origin)
         for end, near in ((row[0], x[:2]), (row[-1], x[-2:])):
             near[np.abs(near - end) < ROUNDING] = end
         x = np.clip(x, floor, ceiling)
@@ -84,26 +87,9 @@ def _limit(
     return np.full_like(row, np.clip(row[0], floor.max(), ceiling.min()))
 
 
-def _minorant(row: np.ndarray, slope: float) -> np.ndarray:
+def _minorant(row: Array, slope: float) -> Array:
     """The greatest signal that is nowhere above `row`, and changes by at most `slope` a tick."""
     ramp = min(slope, np.ptp(row)) * np.arange(len(row))
     rising = np.minimum.accumulate(row - ramp) + ramp
     falling = np.minimum.accumulate((row + ramp)[::-1])[::-1] - ramp
     return np.minimum(rising, falling)
-
-
-def _running_min(row: np.ndarray, reach: int) -> np.ndarray:
-    """The minimum within `reach` ticks either way."""
-    row, width = row.take(np.arange(-reach, len(row) + reach), mode="clip"), 1
-    while shift := min(width, 2 * reach + 1 - width):
-        row, width = np.minimum(row[:-shift], row[shift:]), width + shift
-    return row
-
-
-def _triangular_mean(row: np.ndarray, reach: int) -> np.ndarray:
-    """The mean within `reach` ticks either way, with triangular weights."""
-    row = row.take(np.arange(-reach - 2, len(row) + reach), mode="clip")
-    for _ in range(2):
-        total = np.cumsum(row)
-        row = (total[reach + 1 :] - total[: -reach - 1]) / (reach + 1)
-    return row

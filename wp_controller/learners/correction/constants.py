@@ -11,7 +11,9 @@ class Constants:
     smoothing: float = 0.02  # s; passes 10 Hz, above the bandwidth of most position loops
     taper: float = 0.04  # s; to leave the static offset without a jolt, and miss little lead
     creep: float = 0.02  # rad/s; a coarse encoder cannot tell a slower joint from one at rest
-    memories: tuple[float, ...] = (0.1, 0.4)  # s; a drive's feed-forward, and its integrator
+    memories: tuple[float, ...] = (0.05, 0.2, 0.6)  # s; from feed-forward to a slow integrator
+    detail: float = 0.2  # of a motion's speed over its acceleration; resolves its moves
+    time_scales: tuple[float, float] = (0.03, 0.2)  # s; of the briskest and the slowest motions
     resolution: float = 1e-5  # rad; less is nothing, which keeps noiseless fits well conditioned
 
     # Dead time
@@ -31,14 +33,11 @@ class Constants:
 
     # Regression
     block: int = 8  # joints that are modelled together; the terms grow as its cube
-    sampling: float = 0.2  # of a trial's speed over its acceleration; resolves its moves
-    spacings: tuple[float, float] = (0.03, 0.2)  # s; the least and the most between samples
     correlation: float = 3.0  # neighbouring samples that share one error of the model
     neighbourhood: float = 0.1  # rad; trials that pass this close share much of it too
     stuck_weight: float = 0.02  # a joint at rest can be anywhere in its dead band
     outlier: float = 2.0  # standard deviations at which a sample counts half
-    rounds: int = 6  # of weighing the outliers; with half as many, a bump is partly learned
-    iterations: int = 2  # of the evidence update in each round; it has settled after a dozen
+    rounds: int = 10  # of the evidence update, which has settled by then
     dead_band: float = 0.2  # rad; wider than that of the loosest hobby servo
     stalled: float = 0.2  # of the commanded travel; no working drive falls so short
 
@@ -56,12 +55,11 @@ class Constants:
     diverged: float = 0.5  # of the error without correction; above it a rising error is no noise
 
     # Memory, which bounds the snapshot and the time to learn
-    samples: int = 1200
-    samples_per_trial: int = 300
-    trials: int = 24
+    samples: int = 1200  # several for each weight
+    trials: int = 24  # older ones are forgotten, so that the model follows wear
     runs: int = 6  # of one path that train the general model; more would crowd out other paths
-    paths: int = 8
-    knots: int = 12_000  # of all repeated paths together
+    paths: int = 8  # repeated ones; the moves of a small production cycle
+    knots: int = 12_000  # two minutes, for all repeated paths together
 
 
 CONSTANTS = Constants()

@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wp_controller.core.arrays import Array
 from wp_controller.errors import BadInput
 from wp_controller.files.atomic import write_atomically
 from wp_controller.learners.correction import arguments
 from wp_controller.learners.correction.bounds import Bounds
 from wp_controller.learners.correction.constants import CONSTANTS
 from wp_controller.learners.correction.inverse_model import InverseModel
-from wp_controller.learners.correction.outline import Outline
-from wp_controller.learners.correction.repeated_path import RepeatedPath
+from wp_controller.learners.correction.repeated_path import Outline, RepeatedPath
 from wp_controller.learners.correction.samples import Samples
 from wp_controller.learners.correction.signals import rms, smoothstep
 from wp_controller.learners.correction.snapshot import LARGEST_FILE, Learned, decode, encode, verify
@@ -91,7 +91,7 @@ class Correction:
             self._period + CONSTANTS.taper + self._learned.model.dead_time + 2 * CONSTANTS.smoothing
         )
 
-    def command(self, path: ArrayLike, period: float | None = None) -> np.ndarray:
+    def command(self, path: ArrayLike, period: float | None = None) -> Array:
         """What to send so that the arm follows `path`. Both have shape (ticks, joints).
 
         The offset starts and ends at `at_rest` of the first and the last pose, with zero speed.
@@ -104,7 +104,7 @@ class Correction:
         offset = self._offset(wanted, period, self._find(wanted, period))
         return np.ascontiguousarray((wanted + offset).T)
 
-    def at_rest(self, pose: ArrayLike) -> np.ndarray:
+    def at_rest(self, pose: ArrayLike) -> Array:
         """The offset that holds the arm at `pose`. Both have shape (joints,)."""
         return self._at_rest(arguments.pose(pose, len(self._joints)))
 
@@ -184,14 +184,14 @@ class Correction:
         except BadInput as error:
             raise BadInput(f"{path}: {error}") from None
 
-    def _at_rest(self, pose: np.ndarray) -> np.ndarray:
+    def _at_rest(self, pose: Array) -> Array:
         return self._bounds.at_rest(pose, self._learned.model.at_rest(pose))
 
-    def _find(self, path: np.ndarray, period: float) -> RepeatedPath | None:
+    def _find(self, path: Array, period: float) -> RepeatedPath | None:
         matching = (own for own in self._learned.repeated if own.outline.matches(path, period))
         return next(matching, None)
 
-    def _offset(self, path: np.ndarray, period: float, own: RepeatedPath | None) -> np.ndarray:
+    def _offset(self, path: Array, period: float, own: RepeatedPath | None) -> Array:
         """The offset to send, shape (joints, ticks)."""
         length = path.shape[1]
         offset = own.offset(length, period) if own else self._learned.model.offset(path, period)
@@ -205,7 +205,7 @@ class Correction:
         return self._bounds.apply(path, offset, period)
 
 
-def _stalled(command: np.ndarray, measured: np.ndarray) -> bool:
+def _stalled(command: Array, measured: Array) -> bool:
     """Whether a joint hardly moved, although its command went far beyond any dead band."""
     travel = np.ptp(command, axis=1)
     short = np.ptp(measured, axis=1) < CONSTANTS.stalled * travel
@@ -215,9 +215,9 @@ def _stalled(command: np.ndarray, measured: np.ndarray) -> bool:
 def _with_run(
     learned: Learned,
     own: RepeatedPath | None,
-    path: np.ndarray,
-    command: np.ndarray,
-    measured: np.ndarray,
+    path: Array,
+    command: Array,
+    measured: Array,
     period: float,
 ) -> Learned:
     """Note a path on its first run, and refine its own offset on each later one."""
@@ -229,9 +229,7 @@ def _with_run(
     elif own and error > max(own.error, CONSTANTS.diverged * rms(command - measured)):
         own = None
     if own:
-        general = learned.model.offset(path, period)
-        step = learned.model.update(path - measured, period)
-        repeated.insert(0, own.updated(general, command - path, step, error, period))
+        repeated.insert(0, own.updated(learned.model, path, command, measured, period))
     else:
         seen.insert(0, Outline.of(path, period, SEEN_KNOTS))
     del repeated[CONSTANTS.paths :], seen[CONSTANTS.trials :]

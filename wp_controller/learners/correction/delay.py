@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wp_controller.core.arrays import Array
 from wp_controller.learners.correction import arguments
 from wp_controller.learners.correction.constants import CONSTANTS
 from wp_controller.learners.correction.signals import interpolate, spread
@@ -18,8 +19,8 @@ COMPARED = 2000  # ticks
 class PureDelay(NamedTuple):
     """A tracking error, split into a delay and the rest."""
 
-    delay: np.ndarray  # (joints,), s; negative if the joint is early
-    error: np.ndarray  # (ticks, joints), rad; the delayed path minus the measured positions
+    delay: Array  # (joints,), s; negative if the joint is early
+    error: Array  # (ticks, joints), rad; the delayed path minus the measured positions
 
 
 def pure_delay(path: ArrayLike, measured: ArrayLike, period: float) -> PureDelay:

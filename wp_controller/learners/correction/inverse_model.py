@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
 from wp_controller.learners.correction import regression, terms
 from wp_controller.learners.correction.constants import CONSTANTS
 from wp_controller.learners.correction.samples import Samples, trust
@@ -20,11 +21,11 @@ class InverseModel:
     """A weighted sum of terms for each joint, which fades away from the states of the trials."""
 
     dead_time: float  # s
-    own: np.ndarray  # (own terms, joints)
-    rigid: np.ndarray  # (joints, rigid-body terms of the largest block)
-    low: np.ndarray  # (joints,), rad; the range of the trials
-    high: np.ndarray
-    peaks: np.ndarray  # (2, joints); their highest speed and acceleration
+    own: Array  # (own terms, joints)
+    rigid: Array  # (joints, rigid-body terms of the largest block)
+    low: Array  # (joints,), rad; the range of the trials
+    high: Array
+    peaks: Array  # (2, joints); their highest speed and acceleration
 
     @classmethod
     def empty(cls, joints: int) -> InverseModel:
@@ -56,13 +57,13 @@ class InverseModel:
         peaks = np.abs(state[[SPEED, ACCELERATION]]).max(axis=-1)
         return cls(samples.dead_time, own, rigid, low, high, peaks)
 
-    def at_rest(self, pose: np.ndarray) -> np.ndarray:
+    def at_rest(self, pose: Array) -> Array:
         """The offset that holds a pose. Both have shape (joints,), in rad."""
         column = pose[:, None]
         static, _ = self._rigid_body(column, np.zeros_like(column), np.zeros_like(column))
         return (self._nearness(column) * static)[:, 0]
 
-    def offset(self, path: np.ndarray, period: float) -> np.ndarray:
+    def offset(self, path: Array, period: float) -> Array:
         """The offset along a path. Both have shape (joints, ticks), in rad."""
         state = terms.state(path, period, self.dead_time)
         evidence = self._evidence(state)[:, None]
@@ -72,15 +73,15 @@ class InverseModel:
         dynamic += lead + np.einsum("kj,kjt->jt", self.own, state[1:])
         return self._nearness(state[POSITION]) * (static + evidence * dynamic)
 
-    def update(self, error: np.ndarray, period: float) -> np.ndarray:
-        """The change of offset that removes a small error. Both have shape (joints, ticks)."""
-        position, speed, acceleration = derivatives(error, period, self.dead_time, count=3)
+    def update(self, error: Array, period: float, width: float) -> Array:
+        """The change of offset that removes a small error, smoothed over `width` s."""
+        position, speed, acceleration = derivatives(error, period, self.dead_time, width, count=3)
         lag, inertia = np.maximum(self.own[:2, :, None], 0)
         return position + lag * speed + inertia * acceleration
 
     def _rigid_body(
-        self, position: np.ndarray, speed: np.ndarray, acceleration: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+        self, position: Array, speed: Array, acceleration: Array
+    ) -> tuple[Array, Array]:
         """The static and the dynamic part of the rigid-body terms."""
         angle = position - (self.low + self.high)[:, None] / 2
         # Single precision halves the time, and is good to a ten-millionth of the offset.
@@ -95,14 +96,14 @@ class InverseModel:
                 dynamic[block, ticks] = weights[:, body.static :] @ x[body.static :]
         return static, dynamic
 
-    def _nearness(self, position: np.ndarray) -> np.ndarray:
+    def _nearness(self, position: Array) -> Array:
         """From 1 near the poses of the trials to 0 far from them, shape (ticks,)."""
         outside = np.maximum(self.low[:, None] - position, position - self.high[:, None])
         fading = outside[outside.max(axis=1) > CONSTANTS.near]
         near = smoothstep((CONSTANTS.far - fading) / (CONSTANTS.far - CONSTANTS.near))
         return near.prod(axis=0)
 
-    def _evidence(self, state: np.ndarray) -> np.ndarray:
+    def _evidence(self, state: Array) -> Array:
         """From 1 for a joint that was tried at this pace to 0 for one that was not: (joints,).
 
         It holds for the whole path, as a weight that changed with the speed would shake the arm.
@@ -113,7 +114,7 @@ class InverseModel:
         return smoothstep(2 - np.maximum(speed, np.sqrt(acceleration)) / CONSTANTS.fast)
 
 
-def _novelty(angle: np.ndarray, in_trial: np.ndarray) -> np.ndarray:
+def _novelty(angle: Array, in_trial: Array) -> Array:
     """Of the samples near each sample's pose, the share that are from its own trial: (samples,).
 
     Running a motion again brings new noise, but repeats the model's own errors. Counted wholly
@@ -126,7 +127,7 @@ def _novelty(angle: np.ndarray, in_trial: np.ndarray) -> np.ndarray:
     return np.sum(near & (trial[:, None] == trial), axis=1) / near.sum(axis=1)
 
 
-def _prior(body: terms.RigidBodyTerms, trials: int) -> tuple[np.ndarray, np.ndarray]:
+def _prior(body: terms.RigidBodyTerms, trials: int) -> tuple[Array, Array]:
     """Scales and powers for the rigid-body terms, a joint's own, and its friction in each trial."""
     wear = np.full(trials, CONSTANTS.weak * CONSTANTS.friction)
     scales = np.concatenate([body.scales, terms.OWN_SCALES, wear])

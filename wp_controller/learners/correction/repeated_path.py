@@ -7,9 +7,44 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
 from wp_controller.learners.correction.constants import CONSTANTS
-from wp_controller.learners.correction.outline import Outline
-from wp_controller.learners.correction.signals import interpolate, smooth
+from wp_controller.learners.correction.inverse_model import InverseModel
+from wp_controller.learners.correction.signals import interpolate, rms, single, smooth, time_scale
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A path at evenly spaced knots."""
+
+    duration: float  # s
+    knots: Array  # (joints, knots), rad
+
+    @classmethod
+    def of(cls, path: Array, period: float, knots: int) -> Outline:
+        """The outline of a path of shape (joints, ticks), with at least two ticks."""
+        last = path.shape[1] - 1
+        return cls(last * period, single(interpolate(path, np.linspace(0, last, knots))))
+
+    def knots_at_ticks(self, length: int, period: float) -> Array:
+        """Where the first `length` ticks fall among the knots."""
+        return np.arange(length) * period * (self.knots.shape[1] - 1) / self.duration
+
+    def ticks_at_knots(self, period: float) -> Array:
+        """Where the knots fall among the ticks."""
+        return np.linspace(0, self.duration / period, self.knots.shape[1])
+
+    def matches(self, path: Array, period: float) -> bool:
+        """Whether `path`, shape (joints, ticks), has this duration and these positions."""
+        slack = 2 * max(period, CONSTANTS.knot_spacing)
+        if abs((path.shape[1] - 1) * period - self.duration) > slack:
+            return False
+        tolerance = CONSTANTS.same_path * np.ptp(self.knots, axis=1).max() + CONSTANTS.resolution
+        if path.shape[1] < self.knots.shape[1]:
+            gap = interpolate(self.knots, self.knots_at_ticks(path.shape[1], period)) - path
+        else:
+            gap = interpolate(path, self.ticks_at_knots(period)) - self.knots
+        return bool(np.abs(gap).max() <= tolerance)
 
 
 @dataclass(frozen=True)
@@ -17,13 +52,13 @@ class RepeatedPath:
     """A path with an offset of its own."""
 
     outline: Outline
-    knots: np.ndarray  # (joints, knots), rad; the offset at the knots of the outline
+    knots: Array  # (joints, knots), rad; the offset at the knots of the outline
     error: float  # rad, RMS of the last run
     averaged: int  # runs since the error last fell steeply
     runs: int
 
     @classmethod
-    def start(cls, path: np.ndarray, period: float) -> RepeatedPath | None:
+    def start(cls, path: Array, period: float) -> RepeatedPath | None:
         """A path that has run once before, or None if it is too long to keep."""
         knots = 1 + math.ceil((path.shape[1] - 1) * min(period / CONSTANTS.knot_spacing, 1))
         if knots > CONSTANTS.knots:
@@ -31,32 +66,31 @@ class RepeatedPath:
         outline = Outline.of(path, period, knots)
         return cls(outline, np.zeros_like(outline.knots), error=0.0, averaged=0, runs=1)
 
-    def offset(self, length: int, period: float) -> np.ndarray:
+    def offset(self, length: int, period: float) -> Array:
         """The offset at `length` ticks, shape (joints, length)."""
         return interpolate(self.knots, self.outline.knots_at_ticks(length, period))
 
     def updated(
         self,
-        general: np.ndarray,
-        applied: np.ndarray,
-        step: np.ndarray,
-        error: float,
+        model: InverseModel,
+        path: Array,
+        command: Array,
+        measured: Array,
         period: float,
     ) -> RepeatedPath:
         """The path after one more run. The arrays have shape (joints, ticks), in rad.
 
         The whole step is taken while the error falls steeply. After that the error is mostly
         noise, and the gain is that of a running mean (Kesten's rule).
-
-        Args:
-            general: The offset of the inverse model.
-            applied: The offset in this run.
-            step: The change of offset that would remove this run's error.
-            error: The RMS of that error.
         """
+        error = rms(path - measured)
         averaged = 1 if error < CONSTANTS.progress * self.error else self.averaged + 1
         gain = max(1 / averaged, CONSTANTS.least_gain)
-        # The low-pass filter keeps the iteration stable where the model has the wrong phase.
-        offset = general + smooth(applied - general, period) + gain * step
-        knots = interpolate(offset, self.outline.ticks_at_knots(period)).astype(np.float32)
+        # The Q filter. Above the frequencies of the path the model's phase is a guess, and a
+        # wrong one would build up an oscillation from run to run.
+        width = time_scale(path, period) / 2
+        general = model.offset(path, period)
+        offset = general + smooth(command - path - general, period, width)
+        offset += gain * model.update(path - measured, period, width)
+        knots = single(interpolate(offset, self.outline.ticks_at_knots(period)))
         return RepeatedPath(self.outline, knots, error, averaged, self.runs + 1)

@@ -7,17 +7,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
 from wp_controller.learners.correction import terms
 from wp_controller.learners.correction.constants import CONSTANTS
 from wp_controller.learners.correction.dead_time import DEAD_TIMES, dead_time_misfit
 from wp_controller.learners.correction.signals import (
     DEGREE,
-    derivatives,
+    Ticks,
     interpolate,
-    rms,
+    single,
     smooth,
     smooth_at,
     spread,
+    time_scale,
 )
 
 
@@ -25,10 +27,10 @@ from wp_controller.learners.correction.signals import (
 class Samples:
     """Measured states, each with the offset of the command that led to it one dead time before."""
 
-    state: np.ndarray  # (STATE_ROWS, joints, samples)
-    offset: np.ndarray  # (joints, samples), rad
-    age: np.ndarray  # (samples,), trials
-    misfit: np.ndarray  # of each of DEAD_TIMES, over all trials
+    state: Array  # (STATE_ROWS, joints, samples)
+    offset: Array  # (joints, samples), rad
+    age: Array  # (samples,), trials
+    misfit: Array  # of each of DEAD_TIMES, over all trials
 
     @classmethod
     def empty(cls, joints: int) -> Samples:
@@ -40,11 +42,11 @@ class Samples:
         """The time from a command to the start of its effect, in s."""
         return float(DEAD_TIMES[np.argmin(self.misfit)])
 
-    def with_trial(self, command: np.ndarray, measured: np.ndarray, period: float) -> Samples:
+    def with_trial(self, command: Array, measured: Array, period: float) -> Samples:
         """These samples and those of a trial, whose arrays have shape (joints, ticks)."""
         # Noise in the terms would shrink their weights. One filter on both sides of the
         # regression takes it out, and leaves the weights as they are.
-        spacing = _spacing(command, period)
+        spacing = time_scale(command, period)
         ticks = _ticks(command.shape[1], period, spacing)
         rows = terms.state(measured, period, 0.0)
         state = np.array([smooth_at(row, ticks, period, spacing) for row in rows])
@@ -60,31 +62,24 @@ class Samples:
         age = np.concatenate([self.age + 1, np.zeros(len(ticks))])
         keep = np.flatnonzero(age < CONSTANTS.trials)
         keep = keep[spread(len(keep), CONSTANTS.samples)]
-        return Samples(*(x.take(keep, -1).astype(np.float32) for x in (state, offset, age)), misfit)
+        state, offset, age = (single(x.take(keep, -1)) for x in (state, offset, age))
+        return Samples(state, offset, age, misfit)
 
 
-def trust(state: np.ndarray) -> np.ndarray:
+def trust(state: Array) -> Array:
     """The relative precision of each sample, shape (joints, samples): low where a joint sticks."""
     moving = np.minimum(np.abs(state[terms.DIRECTION]), 1.0) ** 8
     return CONSTANTS.stuck_weight + (1 - CONSTANTS.stuck_weight) * moving
 
 
-def _spacing(command: np.ndarray, period: float) -> float:
-    """The time between samples, in s: longer for a slower motion."""
-    least, most = CONSTANTS.spacings
-    _, speed, acceleration = derivatives(command, period, width=2 * least, count=3)
-    pace = rms(speed) / (rms(acceleration) + CONSTANTS.resolution)
-    return float(np.clip(CONSTANTS.sampling * pace, least, most))
-
-
-def _ticks(length: int, period: float, spacing: float) -> np.ndarray:
+def _ticks(length: int, period: float, spacing: float) -> Ticks:
     """The ticks to sample. Near the ends, the filters would see a moving arm stop dead."""
     margin = min(math.ceil(2 * spacing / period), (length - 1) // 2)
     count = math.ceil((length - 2 * margin) * min(period / spacing, 1))
-    return margin + spread(length - 2 * margin, min(count, CONSTANTS.samples_per_trial))
+    return margin + spread(length - 2 * margin, min(count, CONSTANTS.samples // 4))
 
 
-def _advance(state: np.ndarray, time: float) -> np.ndarray:
+def _advance(state: Array, time: float) -> Array:
     """The state with its position and derivatives `time` s later, by Taylor's series."""
     later = state.astype(float)
     for row in range(DEGREE):

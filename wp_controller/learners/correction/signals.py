@@ -4,21 +4,27 @@ from __future__ import annotations
 
 import math
 from functools import lru_cache
+from typing import cast
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg, ndimage
 
+from wp_controller.core.arrays import Array
 from wp_controller.learners.correction.constants import CONSTANTS
+
+Ticks = NDArray[np.intp]
 
 DEGREE = 3
 
 
 def derivatives(
-    signal: np.ndarray,
+    signal: Array,
     period: float,
     lead: float = 0.0,
     width: float = 0.0,
     count: int = DEGREE + 1,
-) -> np.ndarray:
+) -> Array:
     """The smoothed signal and its derivatives `lead` s after each tick: (count, joints, ticks).
 
     They are those of a local cubic: a Savitzky-Golay filter with Gaussian weights. Their
@@ -30,12 +36,12 @@ def derivatives(
     return np.array([[np.correlate(row, kernel) for row in padded] for kernel in kernels[:count]])
 
 
-def smooth(signal: np.ndarray, period: float, width: float = 0.0) -> np.ndarray:
+def smooth(signal: Array, period: float, width: float = 0.0) -> Array:
     """The signal through a low-pass filter without phase."""
     return derivatives(signal, period, width=width, count=1)[0]
 
 
-def smooth_at(signal: np.ndarray, ticks: np.ndarray, period: float, width: float) -> np.ndarray:
+def smooth_at(signal: Array, ticks: Ticks, period: float, width: float) -> Array:
     """As `smooth`, at a few ticks only: shape (joints, len(ticks))."""
     first, kernels = _kernels(period, 0.0, width)
     windows = ticks[:, None] + first + np.arange(kernels.shape[1])
@@ -43,7 +49,7 @@ def smooth_at(signal: np.ndarray, ticks: np.ndarray, period: float, width: float
 
 
 @lru_cache(maxsize=64)
-def _kernels(period: float, lead: float, width: float) -> tuple[int, np.ndarray]:
+def _kernels(period: float, lead: float, width: float) -> tuple[int, Array]:
     """The first tick of the window, and the taps for each derivative."""
     width = max(width, CONSTANTS.smoothing, 0.7 * period)  # a cubic needs four ticks
     reach = 5 * width
@@ -55,45 +61,45 @@ def _kernels(period: float, lead: float, width: float) -> tuple[int, np.ndarray]
     return int(ticks[0]), scale[:, None] * fit * root_weight
 
 
-def trailing_mean(signal: np.ndarray, ticks: float) -> np.ndarray:
-    """The mean over the last `ticks` ticks, by the trapezium rule, of a signal that was zero."""
-    total = np.cumsum(signal, axis=1) - signal / 2
-    whole, part = int(ticks), ticks % 1
-    length = signal.shape[1]
-    mean = total.copy()
-    for back, share in ((whole, 1 - part), (whole + 1, part)):
-        mean[:, back:] -= share * total[:, : max(length - back, 0)]
-    return mean / ticks
+def recent_mean(signal: Array, ticks: float) -> Array:
+    """A first-order low-pass filter from zero, with a time constant of `ticks` ticks."""
+    # This is scipy.signal.lfilter, which takes half a second to import.
+    decay = math.exp(-1 / ticks)
+    bands = np.repeat([[1.0], [-decay]], signal.shape[1], axis=1)
+    mean = (1 - decay) * linalg.solve_banded((1, 0), bands, signal.T).T
+    return mean - np.diff(mean, prepend=0) / 2  # the trapezium rule, so that any period will do
 
 
-def interpolate(signal: np.ndarray, ticks: np.ndarray) -> np.ndarray:
-    """The signal at fractional `ticks`, by a Catmull-Rom spline."""
-    ticks = np.clip(ticks, 0, signal.shape[1] - 1)
-    whole = ticks.astype(int)
-    s = ticks - whole
-    weights = (
-        -s * (1 - s) ** 2 / 2,
-        1 + s * s * (1.5 * s - 2.5),
-        s * (0.5 + s * (2 - 1.5 * s)),
-        -s * s * (1 - s) / 2,
-    )
-    result = np.zeros((len(signal), len(ticks)))
-    for k, weight in enumerate(weights, start=-1):
-        result += weight * signal.take(whole + k, axis=1, mode="clip")
-    return result
+def interpolate(signal: Array, ticks: Array) -> Array:
+    """The signal at fractional `ticks`, by a cubic spline."""
+    inside = [np.clip(ticks, 0, signal.shape[1] - 1)]
+    return np.array([ndimage.map_coordinates(row, inside, float, mode="nearest") for row in signal])
 
 
-def smoothstep(x: np.ndarray) -> np.ndarray:
+def time_scale(path: Array, period: float) -> float:
+    """The finest detail of a motion that its trial says much about, in s. Longer if it is slow."""
+    least, most = CONSTANTS.time_scales
+    _, speed, acceleration = derivatives(path, period, width=2 * least, count=3)
+    pace = rms(speed) / (rms(acceleration) + CONSTANTS.resolution)
+    return float(np.clip(CONSTANTS.detail * pace, least, most))
+
+
+def smoothstep(x: Array) -> Array:
     """0 below 0 and 1 above 1, with continuous slope and curvature."""
     x = np.clip(x, 0.0, 1.0)
     return x * x * x * (10 + x * (6 * x - 15))
 
 
-def spread(length: int, most: int) -> np.ndarray:
+def spread(length: int, most: int) -> Ticks:
     """At most `most` evenly spaced indices below `length`."""
     return np.rint(np.linspace(0, length - 1, min(length, most))).astype(int)
 
 
-def rms(signal: np.ndarray) -> float:
+def rms(signal: Array) -> float:
     """The root mean square over all joints and ticks."""
     return float(np.sqrt(np.mean(signal**2)))
+
+
+def single(signal: Array) -> Array:
+    """The signal in single precision, which halves a snapshot."""
+    return cast(Array, signal.astype(np.float32))

@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
 from wp_controller.errors import BadInput
 from wp_controller.learners.correction.constants import CONSTANTS
 from wp_controller.learners.correction.inverse_model import InverseModel
-from wp_controller.learners.correction.outline import Outline
-from wp_controller.learners.correction.repeated_path import RepeatedPath
+from wp_controller.learners.correction.repeated_path import Outline, RepeatedPath
 from wp_controller.learners.correction.samples import Samples
 
 FORMAT = "wp_controller.Correction"
 VERSION = 1
-LARGEST_FILE = 32 * 2**20  # bytes; a full memory for the most joints is 21 MB
+LARGEST_FILE = 32 * 2**20  # bytes; a full memory for the most joints is 22 MB
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def _number(value: Any, least: float = 0, most: float = 1e15) -> float:
     return float(value)
 
 
-def _array(data: dict[str, Any], shape: tuple[int | None, ...], most: int = 0) -> np.ndarray:
+def _array(data: dict[str, Any], shape: tuple[int | None, ...], most: int = 0) -> Array:
     """An array of this shape, in which None stands for any length up to `most`."""
     kind = {"<f4": "<f4", "<f8": "<f8"}[data["type"]]
     values = np.frombuffer(base64.b64decode(data["base64"], validate=True), kind)

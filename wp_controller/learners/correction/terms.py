@@ -8,9 +8,11 @@ from functools import cache
 from itertools import combinations, combinations_with_replacement, pairwise, permutations, product
 
 import numpy as np
+from numpy.typing import NDArray
 
+from wp_controller.core.arrays import Array
 from wp_controller.learners.correction.constants import CONSTANTS
-from wp_controller.learners.correction.signals import derivatives, smooth, trailing_mean
+from wp_controller.learners.correction.signals import derivatives, recent_mean, smooth
 
 POSITION, SPEED, ACCELERATION, JERK, DIRECTION = range(5)  # the first rows of a state
 
@@ -20,7 +22,7 @@ OWN_SCALES = np.array(_PRESENT + _RECENT * len(CONSTANTS.memories))
 STATE_ROWS = 1 + len(OWN_SCALES)
 
 
-def state(positions: np.ndarray, period: float, lead: float) -> np.ndarray:
+def state(positions: Array, period: float, lead: float) -> Array:
     """The state `lead` s after each tick, shape (STATE_ROWS, joints, ticks).
 
     Its rows are the position, three derivatives, the direction of motion, and the means of speed
@@ -29,7 +31,7 @@ def state(positions: np.ndarray, period: float, lead: float) -> np.ndarray:
     kinematics = derivatives(positions, period, lead)
     speed = kinematics[SPEED]
     direction = smooth(speed / np.sqrt(speed**2 + CONSTANTS.creep**2), period)
-    recent = [trailing_mean(x, t / period) for t in CONSTANTS.memories for x in (speed, direction)]
+    recent = [recent_mean(x, t / period) for t in CONSTANTS.memories for x in (speed, direction)]
     return np.array([*kinematics, direction, *recent])
 
 
@@ -41,14 +43,12 @@ class RigidBodyTerms:
     the sine or the versine of its angle from a central pose.
     """
 
-    factors: np.ndarray  # (3, terms); rows of the table in `evaluate`
+    factors: NDArray[np.intp]  # (3, terms); rows of the table in `evaluate`
     static: int  # so many terms come first, and depend only on the pose
-    scales: np.ndarray  # (terms,)
-    powers: np.ndarray  # (terms, relevances)
+    scales: Array  # (terms,)
+    powers: Array  # (terms, relevances)
 
-    def evaluate(
-        self, angle: np.ndarray, speed: np.ndarray, acceleration: np.ndarray
-    ) -> np.ndarray:
+    def evaluate(self, angle: Array, speed: Array, acceleration: Array) -> Array:
         """From three arrays of shape (joints, ticks) to one of (terms, ticks)."""
         one = np.ones_like(angle[:1])
         table = np.concatenate([np.sin(angle), 2 - 2 * np.cos(angle), speed, acceleration, one])
@@ -91,7 +91,9 @@ def rigid_body_terms(joints: int) -> RigidBodyTerms:
             factors.append([*term, *[4 * joints] * (3 - len(term))])
             scales.append(scale * CONSTANTS.degree**degree)
             # A relevance for each kind, the degree, each joint's angle and each joint's motion.
-            powers.append([*of_kind, degree / 2, *count[:2].sum(axis=0), *count[2:].any(axis=0)])
+            powers.append(
+                [*of_kind, degree / 2, *count[:2].sum(axis=0), *np.sign(count[2] + count[3])]
+            )
     return RigidBodyTerms(
         np.transpose(factors), 1 + len(gravity), np.array(scales), np.array(powers, float)
     )
