@@ -8,10 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.servo.arm import Arm
-from benchmarks.servo.paths import variant
 
 SCORING_SEED = 999
-SPEEDS = (0.5, -0.5, 0.75, -0.75, 1.0, -1.0, 0.6, -0.6, 0.9, -0.9, 1.0, -1.0)  # negative: backwards
 
 Paths = list[np.ndarray]
 
@@ -35,21 +33,9 @@ def _same(arm: Arm, rng: np.random.Generator) -> tuple[Paths, Paths]:
     return [path], [path] * 30
 
 
-def _speeds(arm: Arm, rng: np.random.Generator) -> tuple[Paths, Paths]:
-    path = arm.path(rng)
-    return [variant(path, 0.85), variant(path, -0.85)], [variant(path, s) for s in SPEEDS]
-
-
-def _nearby(arm: Arm, rng: np.random.Generator) -> tuple[Paths, Paths]:
-    _, run = _speeds(arm, rng)
-    return [arm.path(rng) for _ in range(5)], run
-
-
 MODES = {
     "new": Mode("A new path each trial; scored on five others", (3, 6, 12), ("fit", "shift"), _new),
     "same": Mode("One path, repeated", (2, 4, 30), ("ilc",), _same),
-    "speeds": Mode("One motion at 50 to 100% speed; scored at 85%", (3, 6, 12), ("fit",), _speeds),
-    "nearby": Mode("The same trials; scored on five other paths", (3, 6, 12), ("fit",), _nearby),
 }
 
 
@@ -69,3 +55,9 @@ def heat(kind: Callable, arm: Arm, mode: Mode, seed: int) -> tuple[list[float], 
         lowest = min(lowest, np.sqrt(before / after).min())
         gains.append(np.sqrt(before.sum() / after.sum()))
     return gains, lowest
+
+
+def sensor_gain(arm: Arm, seed: int) -> float:
+    """The gain on the repeated path if only the sensor's noise and steps were left."""
+    (path,), _ = _same(arm, np.random.default_rng(seed))
+    return np.sqrt(np.mean((arm.follow(path, SCORING_SEED) - path) ** 2)) / arm.resolution

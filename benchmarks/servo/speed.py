@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Callable, Iterator
+from copy import copy
 from functools import partial
 
 import numpy as np
@@ -27,27 +28,19 @@ def speed_table() -> Iterator[str]:
     arm, rng = Arm(specs()["hobby"]), np.random.default_rng(0)
     correction = Correction(arm.joints, period=arm.period)
 
-    def trial() -> None:
+    for _ in range(24):
         path = arm.path(rng)
         command = correction.command(path)
         correction.learn(path, command, arm.follow(command, correction.trials))
-
-    for _ in range(24):
-        trial()
     yield "| 7 joints, after 24 trials | Median |"
     yield "|---|---|"
     yield f"| Snapshot | {len(json.dumps(correction.snapshot())) / 1e6:.2f} MB |"
-    yield f"| `command` and `learn`, 3 s at 250 Hz | {_median_time(trial, 5)} |"
-    home = arm.path(rng)[0]
-    for duration, period, repeats in (
-        (10, 0.01, 50),
-        (100, 0.1, 50),
-        (100, 0.02, 20),
-        (600, 1e-3, 1),
-    ):
-        times = np.arange(round(duration / period))[:, None] * period
-        path = home + 0.2 * (1 - np.cos(times * np.linspace(1, 2, len(home))))
-        took = _median_time(partial(correction.command, path, period), repeats)
-        yield f"| `command`, {duration} s at {1 / period:.0f} Hz | {took} |"
-    took = _median_time(partial(correction.learn, path, path, path - 0.01, period), 1)
-    yield f"| `learn`, {duration} s at {1 / period:.0f} Hz | {took} |"
+    path = arm.path(rng)
+    measured = arm.follow(path, 0)
+    took = _median_time(lambda: copy(correction).learn(path, path, measured), 5)
+    yield f"| `learn`, 3 s at 250 Hz | {took} |"
+    for ticks, period in ((1000, 0.1), (1000, 0.004), (5000, 0.02), (60_000, 0.001)):
+        times = np.arange(ticks)[:, None] * period
+        waves = path[0] + 0.2 * (1 - np.cos(times * np.linspace(1, 2, path.shape[1])))
+        took = _median_time(partial(correction.command, waves, period), 15)
+        yield f"| `command`, {ticks:,} points {1e3 * period:g} ms apart | {took} |"

@@ -90,7 +90,11 @@ class RepeatedPath:
         # wrong one would build up an oscillation from run to run.
         width = time_scale(path, period) / 2
         general = model.offset(path, period)
-        offset = general + smooth(command - path - general, period, width)
-        offset += gain * model.update(path - measured, period, width)
+        own = smooth(command - path - general, period, width)
+        # The encoder of an elastic joint hardly sees its antiresonance, so nothing else would
+        # keep the offset from growing there.
+        ripple = own - smooth(own, period, 4 * width)
+        step = model.update(path - measured, period, width) - CONSTANTS.leak * ripple
+        offset = general + own + gain * step
         knots = single(interpolate(offset, self.outline.ticks_at_knots(period)))
         return RepeatedPath(self.outline, knots, error, averaged, self.runs + 1)

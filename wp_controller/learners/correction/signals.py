@@ -70,7 +70,7 @@ def recent_mean(signal: Array, ticks: float) -> Array:
     return mean - np.diff(mean, prepend=0) / 2  # the trapezium rule, so that any period will do
 
 
-def interpolate(signal: Array, ticks: Array) -> Array:
+def interpolate(signal: Array, ticks: Array | Ticks) -> Array:
     """The signal at fractional `ticks`, by a cubic spline."""
     inside = [np.clip(ticks, 0, signal.shape[1] - 1)]
     return np.array([ndimage.map_coordinates(row, inside, float, mode="nearest") for row in signal])

@@ -91,9 +91,8 @@ def rigid_body_terms(joints: int) -> RigidBodyTerms:
             factors.append([*term, *[4 * joints] * (3 - len(term))])
             scales.append(scale * CONSTANTS.degree**degree)
             # A relevance for each kind, the degree, each joint's angle and each joint's motion.
-            powers.append(
-                [*of_kind, degree / 2, *count[:2].sum(axis=0), *np.sign(count[2] + count[3])]
-            )
+            angles, motions = count[0] + count[1], np.sign(count[2] + count[3])
+            powers.append([*of_kind, degree / 2, *angles, *motions])
     return RigidBodyTerms(
         np.transpose(factors), 1 + len(gravity), np.array(scales), np.array(powers, float)
     )
