@@ -20,19 +20,21 @@ PERIOD = 0.01
 JOINTS = ["shoulder", "elbow", "wrist"]
 
 
-def follow(command, period=PERIOD, delay=0.03):
+def follow(command, period=PERIOD, delay=0.03, integral=0.0, encoder=1e-4):
     """Second-order drives with delay, friction, a sag that couples them, and an encoder."""
     sent = command[
         np.maximum(np.arange(-round(0.5 / period), len(command)) - round(delay / period), 0)
     ]
     q, v, seen, substeps = sent[0].copy(), np.zeros(sent.shape[1]), [], round(period / 0.005) or 1
+    wound = 0.02 * np.cos(q + np.roll(q, 1)) * (integral > 0)
     for target in sent:
         seen.append(q)
         for _ in range(substeps):
-            pull = target - q - 0.02 * np.cos(q + np.roll(q, 1)) - 0.002 * np.tanh(v / 0.02)
+            wound += period / substeps * integral * (target - q)
+            pull = target - q + wound - 0.02 * np.cos(q + np.roll(q, 1)) - 0.002 * np.tanh(v / 0.02)
             v = v + period / substeps * (900 * pull - 42 * v)
             q = q + period / substeps * v
-    return 1e-4 * np.rint(np.array(seen[-len(command) :]) / 1e-4)
+    return encoder * np.rint(np.array(seen[-len(command) :]) / encoder)
 
 
 def moves(stops, period=PERIOD, seconds=1.0):
@@ -49,15 +51,16 @@ def tour(seed, joints=3, **timing):
     return moves([np.zeros(joints), *stops, np.zeros(joints)], **timing)
 
 
-def train(correction, paths):
+def train(correction, paths, **drives):
     for path in paths:
         command = correction.command(path)
-        assert correction.learn(path, command, follow(command, correction.period))
+        assert correction.learn(path, command, follow(command, correction.period, **drives))
     return correction
 
 
-def gain(correction, path):
-    before, after = (follow(x, correction.period) - path for x in (path, correction.command(path)))
+def gain(correction, path, **drives):
+    commands = path, correction.command(path)
+    before, after = (follow(x, correction.period, **drives) - path for x in commands)
     return np.sqrt(np.mean(before**2) / np.mean(after**2))
 
 
@@ -107,6 +110,37 @@ def test_a_repeated_path_gets_finer_and_stays_so(trained):
     assert not train(trained, [path]).is_repeated(path)
     assert train(trained, [path]).is_repeated(path)
     assert gain(train(trained, [path] * 20), path) > max(general, 100)
+
+
+def test_drives_with_an_integrator():
+    correction = train(Correction(JOINTS, PERIOD), [tour(seed) for seed in range(3)], integral=3)
+    assert gain(correction, np.pad(tour(9), [(20, 100), (0, 0)], mode="edge"), integral=3) > 15
+
+
+def test_a_slow_path_on_a_coarse_encoder_builds_up_no_ripple():
+    path = tour(0, joints=1, seconds=4)
+    correction = train(Correction(["joint"], PERIOD), [path] * 20, encoder=0.003)
+    offset = correction.command(path) - path
+    assert np.abs(np.diff(offset[20:-20], 2, axis=0)).max() / PERIOD**2 < 0.3
+
+
+def test_a_ripple_that_the_command_cannot_remove_does_not_wind_the_offset_up():
+    path, correction = tour(0, joints=1), Correction(["joint"], PERIOD)
+    ripple = 1e-4 * np.sin(25 * PERIOD * np.arange(len(path)))[:, None]
+    offsets = []
+    for _ in range(200):
+        command = correction.command(path)
+        correction.learn(path, command, path - ripple)
+        offsets.append(np.ptp(command - path))
+    assert correction.is_repeated(path) and offsets[-1] < 1.1 * offsets[99]
+
+
+def test_the_stand_in_follows_ten_times_better():
+    pytest.importorskip("mujoco")
+    from benchmarks.servo.stand_in import DRIVES, heat
+
+    *new_speed, other_path, repeated = heat(DRIVES["default"], seed=0)
+    assert min(new_speed) > 20 and other_path > 10 and repeated > 2 * new_speed[-1]
 
 
 def test_a_repeated_path_is_recognised_when_resampled_and_no_other_is(trained):
