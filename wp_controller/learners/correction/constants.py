@@ -52,7 +52,6 @@ class Constants:
     same_path: float = 0.005  # of the path's extent; covers linear resampling at 50 Hz
     progress: float = 0.6  # an error that falls to this share of the last is not yet noise
     least_gain: float = 0.15  # averages a dozen runs, and still follows wear
-    leak: float = 0.25  # of the gain; stops the drift on elastic joints, and costs about 1%
     diverged: float = 0.5  # of the error without correction; above it a rising error is no noise
 
     # Memory, which bounds the snapshot and the time to learn

@@ -80,21 +80,17 @@ class RepeatedPath:
     ) -> RepeatedPath:
         """The path after one more run. The arrays have shape (joints, ticks), in rad.
 
-        The whole step is taken while the error falls steeply. After that the error is mostly
-        noise, and the gain is that of a running mean (Kesten's rule).
+        Each run suggests a better offset, which is taken whole while the error falls steeply.
+        After that the error is mostly noise, so the suggestions are averaged (Kesten's rule).
         """
         error = rms(path - measured)
         averaged = 1 if error < CONSTANTS.progress * self.error else self.averaged + 1
         gain = max(1 / averaged, CONSTANTS.least_gain)
-        # The Q filter. Above the frequencies of the path the model's phase is a guess, and a
-        # wrong one would build up an oscillation from run to run.
-        width = time_scale(path, period) / 2
-        general = model.offset(path, period)
-        own = smooth(command - path - general, period, width)
-        # The encoder of an elastic joint hardly sees its antiresonance, so nothing else would
-        # keep the offset from growing there.
-        ripple = own - smooth(own, period, 4 * width)
-        step = model.update(path - measured, period, width) - CONSTANTS.leak * ripple
-        offset = general + own + gain * step
-        knots = single(interpolate(offset, self.outline.ticks_at_knots(period)))
+        # The Q filter is twice as wide as the learning filter. Above the frequencies of the path
+        # the model's phase is a guess, and a wrong one would build up an oscillation.
+        width, general = time_scale(path, period), model.offset(path, period)
+        better = general + smooth(command - path - general, period, width)
+        better += model.update(path - measured, period, width / 2)
+        step = interpolate(better, self.outline.ticks_at_knots(period)) - self.knots
+        knots = single(self.knots + gain * step)
         return RepeatedPath(self.outline, knots, error, averaged, self.runs + 1)
