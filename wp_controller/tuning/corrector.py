@@ -5,15 +5,18 @@ from __future__ import annotations
 import copy
 import math
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wp_controller.core.arrays import Array
 from wp_controller.core.recording import Recording
-from wp_controller.learners.correction import Correction
 from wp_controller.motion.path import Motion
 from wp_controller.motion.route import HELD_OUT, Route
 from wp_controller.motion.sample import differenced
+
+if TYPE_CHECKING:
+    from wp_controller.learners.correction import Correction
 
 PERIOD = 0.01  # s between the samples of a leg, which are also the knots of its command
 
