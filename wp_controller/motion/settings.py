@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from wp_controller.motion.figures import SETTLING_BAND
 from wp_controller.schema import setting
 
 PerJoint = tuple[float, ...]  # one number for all joints, or one for each
@@ -75,3 +76,12 @@ class CostSettings:
     )
     tracking: PerJoint = setting((1.0,), "Weight of the mean square tracking error", low=0)
     roughness: PerJoint = setting((1.0,), "Weight of the mean square shaking", low=0)
+    peak: PerJoint = setting((0.0,), "Weight of the square of the largest tracking error", low=0)
+    overshoot: PerJoint = setting((0.0,), "Weight of the square of the largest overshoot", low=0)
+    settling: PerJoint = setting((0.0,), "Weight of the longest settling time", low=0)
+    settling_band: PerJoint = setting(
+        (SETTLING_BAND,),
+        "The error within which a joint has settled",
+        "rad",
+        positive=True,
+    )
