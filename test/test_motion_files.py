@@ -102,7 +102,7 @@ SAVED = {
     "quoted": "".join(",".join(f'"{c}"' for c in row).replace(".", ",") + "\n" for row in ROWS),
     "with tabs": PLAIN.replace(",", "\t").replace("-", "−"),
     "by numpy": "# " + PLAIN.replace(",", " "),
-    "with a title": "Pick, the second time round\n\n" + PLAIN.replace("\n", ",\n\n") + ",,,\n",
+    "with a title": "Pick, the second time round\n\n" + PLAIN.replace("\n", ",\n\n") + ",,,\n# End",
     "with units": PLAIN.replace("time,shoulder,elbow", "Time (s), Shoulder [rad], elbow"),
     "among others": "".join(f"{b},note,{t},{a}\n" for t, a, b in ROWS),
 }
@@ -141,6 +141,7 @@ BAD = {
     "2: line 2: a motion needs two": "time,shoulder,elbow\n0,0,0\n",
     "4: line 4: elbow has the value nan": with_line(4, "0.02,0,NaN"),
     "4: line 4: shoulder is '', which": with_line(4, "0.02,,0.3"),
+    "4: line 4: time is '#N/A'": with_line(4, "#N/A,0,0.3"),
     "4: line 4: 2 cells": with_line(4, "0.02,0"),
     "4: line 4: 5 cells": with_line(4, "0,02,0,0,3"),
     "4: line 4: time must increase": with_line(4, "0.01,0,0.3"),

@@ -100,7 +100,8 @@ def _first_speed(time: Array, position: Array, noise: float) -> float:
     window = min(max(END_WINDOW, time[1]), time[-1] / 2)
     first, second = np.diff(np.interp(window * np.arange(3), time, position)) / window
     speed = (1.5 * first - 0.5 * second) * np.sign(first)
-    return abs(first) if speed > REST_SPEED + 0.25 * abs(first) + 10 * noise / window else 0.0
+    explained = REST_SPEED + 0.25 * abs(first) + 10 * noise / window
+    return abs(first) if min(speed, abs(first)) > explained else 0.0
 
 
 def _smoothest(spline: SmoothingSpline, position: Array, ends: Array, allowed: float) -> Array:

@@ -24,6 +24,7 @@ MAX_LINE = 100_000  # characters
 HEADER_WITHIN = 100  # lines
 DELIMITERS = ",;\t| "
 TIME = "time"
+COMMENT = re.compile(r"\s*#(?![A-Z]|##)")  # but not a spreadsheet's #N/A, #DIV/0! or ###
 OUR_UNIT = re.compile(r"\s*[(\[](s|sec|rad|m)[)\]]$")
 
 
@@ -69,7 +70,7 @@ def read_csv(path: Path, joints: Sequence[str] | None = None) -> Samples:
         values, numbers = array("d"), array("q")
         for line, text in lines:
             cells = _cells(text, delimiter)
-            if text.lstrip().startswith("#") or not any(map(str.strip, cells)):
+            if COMMENT.match(text) or not any(map(str.strip, cells)):
                 continue
             if len(cells) < width or any(map(str.strip, cells[width:])):
                 raise BadInput(f"{place(line)}: {len(cells)} cells, but the header has {width}")
