@@ -1,4 +1,4 @@
-"""The `wp-controller` program: its arguments and exit status. commands.py does the work."""
+"""The `wp-controller` program: its arguments and exit status. Its siblings do the work."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from wp_controller.cli import commands
+from wp_controller.cli import commands, record, rehearsal
 from wp_controller.errors import BadInput, Stopped
 from wp_controller.schema.arguments import FLAG
 
@@ -65,11 +65,21 @@ def _parser() -> argparse.ArgumentParser:
     out = {"type": Path, "metavar": "DIR", "help": "the run's folder (default: a new one in runs/)"}
     start = {"action": "store_true", "help": "do not wait for the ~/start service"}
 
-    add = command(commands.demo)
+    add = command(rehearsal.demo)
     add("--urdf", type=Path, metavar="FILE", help="simulate this arm, and rehearse the whole flow")
+    add("--interface", choices=rehearsal.INTERFACES, help="default: the controller's or the URDF's")
+    add("--joints", nargs="+", default=[], metavar="JOINT", help="tune and move only these")
+    add("--motion", nargs="+", type=Path, default=[], metavar="FILE", help="motions of your own")
+    add("--controllers", type=Path, metavar="FILE", help="simulate the controller in this YAML")
+    add("--controller", metavar="NAME", help="which one, if that file has several")
     add("--task", default="pendulum", help="without --urdf: pendulum, reinforce or swing_up")
     add("--out", **out)
     add("--seed", type=int, default=0, metavar="N")
+
+    add = command(record.record)
+    add("--controller", required=True, metavar="NAME", help="the trajectory controller's node")
+    add("--out", required=True, type=Path, metavar="FILE.csv")
+    add("--seconds", type=float, metavar="N", help="end after this long")
 
     add = command(commands.init)
     add("--controller", required=True, metavar="NAME", help="the trajectory controller's node")

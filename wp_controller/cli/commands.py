@@ -14,48 +14,12 @@ from wp_controller import schema
 from wp_controller.cli.jobs import job_of_run, load_job, refuse_changes
 from wp_controller.cli.run import conclude, run_tuning
 from wp_controller.errors import BadInput, refuse
-from wp_controller.files.urdf import joint_limits
 from wp_controller.rigs import rig_class
-from wp_controller.rigs.trajectory_controller.draft_motion import brisk_amplitude
 from wp_controller.schema.arguments import RosArguments
 from wp_controller.tuning.job import Job
 from wp_controller.tuning.journal import Journal, read_journal, run_folder
 from wp_controller.tuning.progress import say
 from wp_controller.tuning.result import read_result, refuse_a_correction
-
-
-def demo(options: Namespace) -> None:
-    """Tune a simulated plant, in two ROS 2 processes."""
-    from wp_controller.cli import demo as demos
-
-    with demos.isolated() as shared:
-        shared += ["-p", f"seed:={options.seed}"] * (options.urdf is None)
-        ros = [*shared, "-p", f"seed:={options.seed}", "-p", "stop.patience:=0", *options.ros]
-        if options.urdf:
-            _arm_demo(options, shared, ros)
-            return
-        settings = demos.config_path(options.task)
-        job = load_job(RosArguments.parse("tuner", ros, settings))
-        open_journal = _creator(options.out)
-        with demos.plant("pendulum_node", [*shared, "--params-file", str(settings)]):
-            _run_job(job, open_journal, start=True)
-
-
-def _arm_demo(options: Namespace, shared: list[str], ros: list[str]) -> None:
-    from wp_controller.cli import demo as demos
-    from wp_controller.sim.arm.stand_in import SimSettings, StandIn
-
-    robot = StandIn(SimSettings(urdf=str(options.urdf)))  # refuses a bad file, with the reason
-    limits = joint_limits(robot.urdf_text)
-    amplitude = brisk_amplitude((limits[joint] for joint in robot.parameters["joints"]), 0.3)
-    folder = run_folder(options.out)
-    settings = folder / "settings.yaml"
-    with demos.plant("arm_node", [*shared, *demos.arm_arguments(options.urdf, options.seed)]):
-        choices = {"controller": "arm_controller", "joints": [], "integral": False, "motion": []}
-        init(Namespace(ros=ros, out=settings, amplitude=amplitude, **choices))
-        job = load_job(RosArguments.parse("tuner", ros, settings))
-        say("\n".join(_plan(job)))
-        _run_job(job, _creator(folder), start=True)
 
 
 def init(options: Namespace) -> None:
@@ -85,7 +49,7 @@ def check(options: Namespace) -> None:
     """Show the settings and what a run would do, and look at the robot. Changes nothing."""
     job = load_job(RosArguments.parse("tuner", options.ros, options.settings))
     say(schema.dump(job.settings, job.arguments.name))
-    say("\n".join(f"# {line}" for text in _plan(job) for line in text.splitlines()))
+    say("\n".join(f"# {line}" for text in plan(job) for line in text.splitlines()))
     if not options.offline:
         refuse(rig_class(job.settings).inspect(job))
         say("# The robot is ready.")
@@ -154,7 +118,7 @@ def _run_job(job: Job, open_journal: Callable[[Job], Journal], start: bool) -> N
         run_tuning(found, open_journal(found), rig)
 
 
-def _plan(job: Job) -> list[str]:
+def plan(job: Job) -> list[str]:
     what = f"{len(job.parameters)} parameters" if job.parameters else "a correction of the command"
     return [
         f"It tunes {what} in at most {job.settings.trials} trials.",

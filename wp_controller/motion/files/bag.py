@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from wp_controller.errors import BadInput
-from wp_controller.motion.files.capture import trimmed
+from wp_controller.motion.files.capture import trimmed, without_restarts
 from wp_controller.motion.files.checks import check_numbers
 from wp_controller.motion.files.samples import Samples, most_samples
 from wp_controller.motion.files.trajectories import FIELDS, MAX_POINTS, Point, Trajectory, joined
@@ -150,7 +150,9 @@ def _part(joints: Sequence[str], rows: array[float], source: str, measured: bool
     if not (fresh := np.r_[True, np.diff(samples.time) != 0]).all():
         samples = samples.only(fresh)
     check_numbers(samples)
-    for position in samples.positions.T if measured else ():
+    if not measured:
+        return without_restarts(samples)
+    for position in samples.positions.T:
         wraps = np.abs(np.abs(steps := np.diff(position)) - 2 * np.pi) < 0.5
         position[1:] -= 2 * np.pi * np.cumsum(wraps * np.sign(steps))
     return samples
