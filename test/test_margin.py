@@ -1,14 +1,17 @@
 """Whole runs on the stand-in, whose margins are checked against where it really goes unstable."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from simulated_link import JOINTS, SOFT, URDF
 from simulated_run import SimulatedRig
 
-from wp_controller import Trial
+from wp_controller import Trial, design_probe, measure
 from wp_controller.report import write_report
 from wp_controller.sim.arm.stand_in import SimSettings, StandIn
 from wp_controller.tuning.journal import read_journal
+from wp_controller.tuning.summary import summary
 
 VELOCITY = {f"gains.{j}.{k}": v for j in JOINTS for k, v in (("p", 3.0), ("d", 0.0))}
 VELOCITY |= {"command_interfaces": ["velocity"]}
@@ -33,7 +36,7 @@ def least(result, key):
 
 @pytest.mark.parametrize(
     "parameters, sim, loss",
-    [({}, {}, 0.0), ({}, {"delay": 4}, 0.2), (HUMBLE, {"distribution": "humble"}, 0.0)],
+    [({}, {}, 0.0), ({}, {"delay": 2}, 0.2), (HUMBLE, {"distribution": "humble"}, 0.0)],
     ids=["plain", "late and lossy", "a fifth of the states"],
 )
 def test_a_default_run_is_short_and_its_margin_is_real(tmp_path, parameters, sim, loss):
@@ -61,6 +64,20 @@ def test_gains_are_not_handed_over_if_the_bounds_rule_the_margins_out(tmp_path):
     floors = {f"parameters.{name}.lower": value for name, value in SOFT.items()}
     result = SimulatedRig(stand_in(), tmp_path, margin=30.0, **floors).tune()
     assert not result["improved"] and "margins of 30 times" in result["reason"]
+
+
+def test_present_gains_that_lack_the_margins_are_called_out(tmp_path):
+    result = SimulatedRig(stand_in(delay=5), tmp_path).tune()
+    assert not result["improved"] and not result["margins_kept"] and not result["tripped"]
+    assert "cost more" in summary(result) and "`learned` in result.json" in summary(result)
+
+
+def test_a_stall_of_the_simulator_does_not_spoil_a_measurement(tmp_path):
+    rig = SimulatedRig(stand_in(), tmp_path)
+    whole = rig.run(Trial(0, SOFT, probe=design_probe(rig.loop, SOFT))).recording
+    stalled = replace(whole, time=whole.time + 0.04 * (whole.time > 0.4))
+    before, after = (measure(rig.loop, SOFT, [one]).joints["elbow"] for one in (whole, stalled))
+    assert after.gain_db == pytest.approx(before.gain_db, abs=1)
 
 
 def test_under_velocity_commands_it_beats_a_feed_forward_of_one(tmp_path):

@@ -9,13 +9,16 @@ import pytest
 from motion_files import JOINTS, SWING, Bag, echoed, message, random_motion, sampled
 
 from wp_controller.errors import BadInput
-from wp_controller.motion.files import read_motion, read_table, there_and_back, write_csv
+from wp_controller.motion.files import read_motion, read_table, write_csv
 from wp_controller.motion.path import Motion
+from wp_controller.motion.route import Leg, Route
 from wp_controller.sim.arm.trajectory import Point, Trajectory
 
 TIME, STATES = sampled(SWING, 100)
 PATH = STATES[:, 0]
 bags = pytest.mark.skipif(not find_spec("rosbags"), reason="needs rosbags")
+
+THERE_AND_BACK = Route([Leg("out", SWING, 0.5), Leg("back", SWING.reversed(), 0.0)]).path
 
 
 @pytest.fixture
@@ -68,10 +71,10 @@ def test_the_knots_do_not_grow_with_the_rate(file):
 
 
 def test_noise_moves_no_still_joint_and_opens_no_closed_path(file):
-    time, states = sampled(there_and_back(SWING), 100)
+    time, states = sampled(THERE_AND_BACK, 100)
     motion = through_csv(file, time, np.random.default_rng(0).normal(states[:, 0] * [1, 0], 5e-4))
     assert motion.extent().speed[1] == 0
-    assert there_and_back(motion) is motion
+    assert motion.end == pytest.approx(motion.start, abs=1e-4)
 
 
 def test_rounded_times_are_made_even_again(file):
@@ -225,7 +228,7 @@ def test_an_echo_reads_the_same_however_it_was_saved(file, text):
 
 def test_trajectories_that_meet_run_in_turn(file):
     motion = through_text(file, echoed(SENT, message(*sampled(SWING.reversed(), 10))))
-    time, states = sampled(there_and_back(SWING), 50)
+    time, states = sampled(THERE_AND_BACK, 50)
     assert distance(motion, time, states[:, 0]) < 1e-6
 
 

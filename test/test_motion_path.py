@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from motion_files import SWING, random_motion
+from motion_files import random_motion
 
-from wp_controller.motion.path import SEARCH_STEP, TURN_TIME, Motion, there_and_back
+from wp_controller.motion.path import SEARCH_STEP, Motion
 
 
 def wild_motion(seed, knots=12):
@@ -32,7 +32,7 @@ def test_a_joint_has_speed_if_it_moves_between_equal_knots_and_none_if_it_stays(
 @pytest.mark.parametrize("seed", range(5))
 def test_the_nearest_place_is_the_one_that_a_full_search_finds(seed):
     rng = np.random.default_rng(seed)
-    motion = there_and_back(random_motion(rng, 3, moves=20))
+    motion = random_motion(rng, 3, moves=40)
     times = np.arange(0, motion.duration + SEARCH_STEP, SEARCH_STEP)
     path = motion.along(times)[:, 0]
     bias = 0.01 * np.minimum(times, motion.duration - times) / motion.duration
@@ -52,16 +52,8 @@ def test_a_reversed_motion_passes_the_same_places_backwards():
     assert motion.reversed().along(times) == pytest.approx(expected, abs=1e-8)
 
 
-def test_only_an_open_motion_gets_a_way_back():
-    closed = there_and_back(SWING)
-    times = np.linspace(0, SWING.duration, 99)
-    assert closed.duration == 2 * SWING.duration + TURN_TIME
-    for at in (times, closed.duration - times):
-        assert closed.along(at)[:, 0] == pytest.approx(SWING.along(times)[:, 0])
-    assert there_and_back(closed) is closed
-
-
-def test_the_rest_is_still_even_after_a_motion_that_ends_while_braking():
+def test_a_motion_that_ends_while_braking_can_be_eased_to_rest():
     braking = Motion(np.array([0, 1.0]), np.array([[[0], [0], [6.0]], [[1], [0], [-6.0]]]))
-    rest = there_and_back(braking).along(np.linspace(1, 1 + TURN_TIME, 50))
-    assert rest[:, 0] == pytest.approx(1, abs=1e-9)
+    eased, times = braking.eased(), np.linspace(0, 1, 99)
+    assert not eased.knots[[0, -1], 1:].any()
+    assert eased.along(times)[:, 0] == pytest.approx(braking.along(times)[:, 0], abs=1e-6)

@@ -1,4 +1,4 @@
-"""The physical figures of a recording. Each has the shape (joints,). Prismatic joints use m."""
+"""The physical figures of a recording. Arrays have the shape (joints,). Prismatic joints use m."""
 
 from __future__ import annotations
 
@@ -47,6 +47,12 @@ def settling_time(recording: Recording, band: float | Array = SETTLING_BAND) -> 
         time = recording.time[ticks]
         longest[j] = max(longest[j], (time - time[0])[outside[ticks, j]].max(initial=0.0))
     return longest
+
+
+def settles(recording: Recording, band: float | Array = SETTLING_BAND) -> bool:
+    """Whether every joint's error is within `band` rad at the end of each of its stops."""
+    outside = np.abs(recording.error) > band
+    return not any(outside[ticks, j][-1] for j, ticks, _ in _stops(recording))
 
 
 def _stops(recording: Recording) -> Iterator[tuple[int, slice, float]]:

@@ -20,8 +20,6 @@ KNOT_TIME = 0.025  # s between the knots of a motion that is sampled from anothe
 SEARCH_STEP = 0.002  # s between the places among which the nearest is found
 SEARCH_STRIDE = 25  # a first search looks at one in this many of those places
 EASE_TIME = 0.001  # s over which a step in acceleration is spread
-TURN_TIME = 0.5  # s of rest before the way back
-SAME_PLACE = 1e-4  # rad
 BLOCK = 2048  # times or spans that are worked on at once, which bounds the memory
 
 _POWERS = np.arange(6)
@@ -200,16 +198,6 @@ def _maxima(polynomials: Array) -> Array:
         best = np.maximum(values.max(axis=1), polyval(place, flat.T, tensor=False))
         maxima.append(best.reshape(block.shape[:2]))
     return np.concatenate(maxima)
-
-
-def there_and_back(motion: Motion) -> Motion:
-    """`motion` if it ends where it began. Otherwise it rests, and returns along its own path."""
-    if np.abs(motion.end - motion.start).max() <= SAME_PLACE:
-        return motion
-    there = motion.eased()
-    back = there.reversed()
-    times = np.r_[there.times, there.duration + TURN_TIME + back.times]
-    return Motion(times, np.concatenate([there.knots, back.knots]))
 
 
 def waypoints(motion: MotionSettings, joints: Sequence[str]) -> Array:

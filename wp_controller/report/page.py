@@ -59,6 +59,7 @@ def _errors(history: History) -> Iterator[Html]:
         "p",
         "Each cell gives the error over all moving joints at full speed, before and after. ",
         "A third figure is for the finer correction of a repeated motion. " * refined,
+        "Settling lasts until every joint stays within cost.settling_band of a stop. ",
         "An arm that is only late follows the right path, and the last column leaves that out.",
     )
 

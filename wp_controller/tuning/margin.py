@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -59,7 +60,13 @@ class MarginStage:
         self._session.journal.append({"event": "margins", **found})
         margins = {j: {key: own[key] for key in BRIEF} for j, own in found["joints"].items()}
         where = "within the joint limits" if found["other_poses"] else "near the motion"
-        return {"margins": margins, "margins_hold": where}
+        asked = self._session.rig.margins
+        kept = all(
+            own["gain_db"] > 20 * math.log10(asked.gain) - 0.1
+            and own["phase_deg"] > asked.phase - 0.5
+            for own in margins.values()
+        )
+        return {"margins": margins, "margins_hold": where, "margins_kept": kept}
 
     def _lowered(self, values: Values, old: Values, probed: Sequence[Record]) -> Values | None:
         if not probed:

@@ -11,7 +11,12 @@ MARGINS = {  # key: title, format, unit
     "bandwidth_hz": ("bandwidth", ".1f", " Hz"),
     "resonance_hz": ("resonance", ".0f", " Hz"),
 }
-FIGURES = {"rms": "RMS", "peak": "peak", "rms_without_delay": "RMS without the pure delay"}
+FIGURES = {
+    "rms": "RMS, mrad",
+    "peak": "peak, mrad",
+    "settling": "settling, ms",
+    "rms_without_delay": "RMS without the pure delay, mrad",
+}
 
 
 def rounded(value: float) -> str:
@@ -48,9 +53,12 @@ def margin_sentence(result: Record) -> str:
         return ""
     gain, phase = (min(joint[key] for joint in joints) for key in ("gain_db", "phase_deg"))
     which = "new" if result["improved"] else "present"
+    short = "" if result["margins_kept"] else " That is less than the settings ask for."
+    if short and result["cost_after"]:
+        short += " The gains under `learned` in result.json keep the margins."
     return (
         f"The {which} gains have {gain:.1f} dB of gain margin and {phase:.0f}° of phase margin, "
-        f"in poses {result['margins_hold']}."
+        f"in poses {result['margins_hold']}.{short}"
     )
 
 
@@ -81,8 +89,8 @@ def error_table(result: Record) -> list[list[str]]:
     for row in result.get("motions", []):
         stages = [row[stage] for stage in ("before", "after", "refined") if row[stage]]
         name = ", ".join(filter(None, [row["motion"], row["payload"]]))
-        rows.append([name, *(" → ".join(f"{1000 * s[k]:.3g}" for s in stages) for k in FIGURES)])
-    return rows and [["error in mrad", *FIGURES.values()], *rows]
+        rows.append([name, *(" → ".join(_figure(s, k) for s in stages) for k in FIGURES)])
+    return rows and [["error", *FIGURES.values()], *rows]
 
 
 def margin_table(result: Record) -> list[list[str]]:
@@ -98,6 +106,11 @@ def margin_table(result: Record) -> list[list[str]]:
         for joint, own in result.get("margins", {}).items()
     ]
     return rows and [["joint", *(title for title, _, _ in MARGINS.values())], *rows]
+
+
+def _figure(figures: Record, key: str) -> str:
+    unsettled = key == "settling" and figures["settled"] < 1
+    return f"{'over ' * unsettled}{1000 * figures[key]:.3g}"
 
 
 def _gain(errors: tuple[float, float]) -> float:

@@ -42,7 +42,8 @@ def validate(
     while True:
         before, after = _costs(session, "before"), _costs(session, "after")
         done = min(len(before), len(after))
-        if done >= wanted or math.inf in after or overwhelming(before, after) or not session.left:
+        clear = overwhelming(before, after) or overwhelming(after, before)
+        if done >= wanted or math.inf in after or clear or not session.left:
             return judge(before, after)
         new_first = done.bit_count() % 2 == 1
         if len(after) < len(before) or (len(after) == len(before) and new_first):
@@ -62,6 +63,8 @@ def judge(before: list[float], after: list[float]) -> Verdict:
     unbeaten = losses == 0 and orders >= 35  # four against three, when a reading was lost
     if chance <= SIGNIFICANCE or unbeaten or overwhelming(before, after):
         return Verdict(True, *means, "the gain stands clear of the noise")
+    if overwhelming(after, before):
+        return Verdict(False, *means, "the learned values cost more")
     if orders < 35:
         return Verdict(False, *means, "too few trials were left to tell a gain from the noise")
     return Verdict(False, *means, "no gain stands clear of the noise")

@@ -33,6 +33,8 @@ class PidLoop:
         interface: "effort", or "velocity" for a drive with a velocity loop of its own.
         masses: With these, the margins hold in other poses too.
         probe_amplitude: No probe moves the reference by more than this, in rad.
+        probe_speed: The RMS speed in rad/s, above about 6 Hz, that a probe may give a joint once
+            its response is known: one number, or one for each joint.
         rehearsal: Any motion under the starting gains, without a probe. The first probe then
             keeps clear of the frequencies at which the arm rings.
         stride: Recordings have one row in this many cycles.
@@ -48,6 +50,7 @@ class PidLoop:
     probe_amplitude: float = 0.02
     rehearsal: Recording | None = None
     stride: int = 1
+    probe_speed: ArrayLike = math.inf
 
     def __post_init__(self) -> None:
         self._check_gains()
@@ -64,11 +67,12 @@ class PidLoop:
         if self.cost is not None and not callable(self.cost):
             raise BadInput("cost must be a function from a Recording to terms by joint")
         try:
-            valid = np.all(np.isfinite(self.limits) & (self.limits > 0))
+            valid = bool(np.all(np.isfinite(self.limits) & (self.limits > 0)))
+            valid &= bool(np.all(np.broadcast_to(self.probe_speed, len(self.gains)) > 0))
         except (TypeError, ValueError):
             valid = False
         if not valid:
-            raise BadInput("command_limit must be a positive number, or one for each joint")
+            raise BadInput("command_limit and probe_speed must be positive: one, or one a joint")
         if self.masses is not None:
             _check_masses(self.masses, len(self.gains))
 

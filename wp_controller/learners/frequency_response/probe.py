@@ -11,6 +11,8 @@ from wp_controller.learners.frequency_response.frequencies import TINY, Frequenc
 from wp_controller.learners.frequency_response.loop import PidLoop
 from wp_controller.learners.frequency_response.response import Plant
 
+SHAKING = 6.0  # Hz: what is slower is motion
+
 
 def multisine(loop: PidLoop, gains: Array, plant: Plant | None, rng: np.random.Generator) -> Array:
     """Offsets of the reference in rad, shape (ticks, joints), that start and end at rest at 0.
@@ -23,6 +25,8 @@ def multisine(loop: PidLoop, gains: Array, plant: Plant | None, rng: np.random.G
     levels = _blind_levels(loop, lines) if plant is None else _measured_levels(plant, gains, lines)
     if loop.interface == "velocity":
         levels = levels * CONSTANTS.velocity_probe
+    if plant is not None:
+        levels = levels * _gentle_shares(plant, gains, lines, levels)
     cycle, s = frequencies.cycle(loop), 1j * lines.omega
     p, i, d, feed_forward = gains.T
     controller = p + i / s + (d + feed_forward) * s
@@ -75,3 +79,17 @@ def _measured_levels(plant: Plant, gains: Array, lines: Frequencies) -> Array:
     commands = lines.interpolate(plant.grid, (power @ levels[..., None] ** 2)[..., 0])
     loudest = np.sqrt(commands.mean(axis=0).max())
     return CONSTANTS.probe_level * lines.interpolate(plant.grid, levels) / max(loudest, 1)
+
+
+def _gentle_shares(plant: Plant, gains: Array, lines: Frequencies, levels: Array) -> Array:
+    """The share of its `levels` at which each joint's probe keeps all within `probe_speed`."""
+    loop, grid = plant.loop, plant.grid
+    open_loop = plant.feedback(gains)[..., None] * plant.matrix()
+    response = plant.matrix() @ np.linalg.inv(np.eye(len(gains)) + open_loop)
+    speed = grid.omega**3 / (grid.omega**2 + (2 * np.pi * SHAKING) ** 2)
+    power = abs(speed[..., None] * response * loop.limits) ** 2
+    at_lines = lines.interpolate(grid, power.reshape(len(grid), -1)).reshape(-1, *power.shape[1:])
+    allowed = np.broadcast_to(np.asarray(loop.probe_speed, float), len(gains))
+    used = (at_lines * levels[:, None] ** 2).mean(axis=0) / allowed[:, None] ** 2  # joint, source
+    shares = 1 / np.maximum(used.sum(axis=1), 1)
+    return np.sqrt(shares / max((used @ shares).max(), 1))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,7 @@ def regular(loop: PidLoop, recording: Recording | None) -> Recording:
     if recording.joints and list(recording.joints) != loop.joints:
         raise BadInput(f"a recording must be of the joints {loop.joints}, in that order")
     found = Recording(cycles, **signals)
-    whole = _filled(found) if cycles[-1] >= cycles.size else found
+    whole = _filled(_rejoined(found, loop.row_period)) if cycles[-1] >= cycles.size else found
     signals = {name: _upsampled(getattr(whole, name), loop.stride) for name in SIGNALS}
     return Recording(np.arange(len(signals["command"])) * loop.period, **signals)
 
@@ -69,6 +70,20 @@ def _cycles(time: Array, period: float) -> Array:
     if time.size < (1 - MOST_LOST) * cycles[-1] or abs(span - cycles[-1]) > 8 + 0.02 * span:
         raise BadInput(f"a recording must have a row every {period:g} s, with few missing")
     return cycles
+
+
+def _rejoined(found: Recording, period: float) -> Recording:
+    """Without the steps in position that the speed does not explain, across long gaps.
+
+    A simulator that stalls lets its stamps run on. One such step outweighs the whole probe.
+    """
+    spans = np.diff(found.time)[:, None]
+    travel = period * spans * (found.velocity[1:] + found.velocity[:-1]) / 2
+    steps = (np.diff(found.position, axis=0) - travel) * (spans > SHORT_GAP + 1)
+    shift = np.pad(np.cumsum(steps, axis=0), ((1, 0), (0, 0)))
+    return replace(
+        found, position=found.position - shift, reference_position=found.reference_position - shift
+    )
 
 
 def _filled(found: Recording) -> Recording:

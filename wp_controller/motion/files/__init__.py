@@ -12,9 +12,9 @@ from wp_controller.motion.files.echo import is_echo, read_echo
 from wp_controller.motion.files.interpolation import interpolated
 from wp_controller.motion.files.samples import Samples
 from wp_controller.motion.files.table import read_csv, read_table, write_csv
-from wp_controller.motion.path import Motion, there_and_back
+from wp_controller.motion.path import Motion
 
-__all__ = ["read_motion", "read_table", "there_and_back", "write_csv"]
+__all__ = ["read_motion", "read_table", "write_csv"]
 
 
 def read_motion(path: Path, joints: Sequence[str]) -> Motion:

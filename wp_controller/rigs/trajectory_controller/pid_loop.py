@@ -14,7 +14,7 @@ from wp_controller.learners.frequency_response.loop import PidLoop
 from wp_controller.learners.frequency_response.mass_matrices import MassMatrices
 from wp_controller.learners.frequency_response.probe import probe_knots
 from wp_controller.motion.cost import JointCost
-from wp_controller.motion.limits import per_joint
+from wp_controller.motion.limits import band_pass, per_joint
 from wp_controller.motion.path import Motion
 from wp_controller.motion.settings import LimitSettings
 from wp_controller.rigs.trajectory_controller import gains
@@ -23,6 +23,7 @@ from wp_controller.rigs.trajectory_controller.settings import PROBE_AMPLITUDE, A
 from wp_controller.rigs.trajectory_controller.survey import Survey
 
 FINE_RATE = 500.0  # Hz
+SHAKE_SHARE = 0.3  # of limits.shake: over its short window, a probe reaches 2.2 times its RMS
 
 
 def pid_loop(
@@ -48,6 +49,7 @@ def pid_loop(
         cost=lambda recording: cost(replace(recording, joints=probed).of(survey.joints)),
         interface=survey.interface,
         masses=_masses(survey, path, np.flatnonzero(own).tolist()),
+        probe_speed=_probe_speed(per_joint(settings.limits.shake, len(own))[own], period),
         probe_amplitude=PROBE_AMPLITUDE * float(units(survey)[own].min()),
     )
 
@@ -90,6 +92,13 @@ def _command_limits(survey: Survey, limits: LimitSettings) -> Array:
     if kind == "effort":  # the probe counts as chatter, so a tighter limit on that makes it weaker
         limit *= np.minimum(per_joint(limits.chatter, count) / LimitSettings().chatter, 1)
     return limit
+
+
+def _probe_speed(shake_limit: Array, period: float) -> Array:
+    """The filter behind that limit passes more when states are few."""
+    z = np.exp(1j * np.linspace(0, np.pi, 200))
+    numerator, denominator = (np.polyval(side, z) for side in band_pass(period))
+    return SHAKE_SHARE * shake_limit / np.abs(numerator / denominator).max()
 
 
 def _masses(survey: Survey, path: Motion, own: list[int]) -> MassMatrices | None:

@@ -11,6 +11,14 @@ from wp_controller.core.recording import Recording
 from wp_controller.core.trial import Episode, scored
 from wp_controller.learners.correction import pure_delay
 from wp_controller.motion.cost import JointCost, Rates, mean_terms
+from wp_controller.motion.figures import (
+    SETTLING_BAND,
+    peak_error,
+    rms_error,
+    settles,
+    settling_time,
+)
+from wp_controller.motion.limits import per_joint
 from wp_controller.motion.route import Route
 from wp_controller.rigs.trajectory_controller.settings import ArmSettings
 
@@ -24,6 +32,7 @@ class Scorer:
         by_effort = interface == "effort"
         self.cost = JointCost(settings.joints, settings.cost, settings.limits, by_effort, judged)
         self._columns = np.isin(settings.joints, list(judged))
+        self._band = per_joint(settings.cost.settling_band, len(settings.joints), SETTLING_BAND)
 
     def __call__(self, episode: Episode, route: Route, running: Rates | None) -> Episode:
         """A completed episode with its terms. They come from `running` costs, if those are used."""
@@ -44,17 +53,20 @@ class Scorer:
         return replace(scored(terms, episode.strain), recording=recording, motions=motions)
 
     def _figures(self, recording: Recording) -> dict[str, float]:
-        """Errors in rad, over all the judged joints."""
-        error = recording.error[:, self._columns]
-        times, period = np.linspace(recording.time[0], recording.time[-1], len(error), retstep=True)
+        """Errors in rad and the settling time in s, over all the judged joints."""
+        times, period = np.linspace(
+            recording.time[0], recording.time[-1], len(recording.time), retstep=True
+        )
         path, measured = (
             recording.resampled(signal[:, self._columns], times)
             for signal in (recording.reference_position, recording.position)
         )
         undelayed = pure_delay(path, measured, float(period)).error
         return {
-            "rms": float(np.sqrt(np.mean(error**2))),
-            "peak": float(np.abs(error).max()),
+            "rms": float(np.sqrt(np.mean(rms_error(recording)[self._columns] ** 2))),
+            "peak": float(peak_error(recording)[self._columns].max()),
+            "settling": float(settling_time(recording, self._band)[self._columns].max()),
+            "settled": float(settles(recording, np.where(self._columns, self._band, np.inf))),
             "rms_without_delay": float(np.sqrt(np.mean(undelayed**2))),
         }
 
