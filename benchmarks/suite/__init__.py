@@ -1,0 +1,1 @@
+"""Problems that are not arm gains, on which the default races stock optimisers."""
