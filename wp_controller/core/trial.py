@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from wp_controller.core.arrays import Array
+from wp_controller.core.parameters import Value
 from wp_controller.core.recording import Recording
 
 Terms = dict[str, dict[str, float]]  # group -> term -> cost
@@ -41,7 +42,7 @@ class Trial:
     """
 
     id: int
-    values: dict[str, float]
+    values: dict[str, Value]
     exploration: Exploration | None = None
     probe: Array | None = field(default=None, compare=False, repr=False)
     variant: Variant = field(default=Variant(), kw_only=True, repr=False)

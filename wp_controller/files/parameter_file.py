@@ -11,6 +11,7 @@ from typing import Any
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from wp_controller.files.yaml_file import MAX_DEPTH, YamlFile, line_of
+from wp_controller.files.yaml_text import Unquoted
 
 MARKER = "ros__parameters"
 MAX_NAME = 1000  # characters
@@ -156,4 +157,6 @@ class ParameterFile(YamlFile):
 
 def _text(node: Node) -> Any:
     plain = isinstance(node, ScalarNode) and not node.style
-    return None if plain and node.value in ("", "~", "null", "Null", "NULL") else node.value
+    if plain and node.value in ("", "~", "null", "Null", "NULL"):
+        return None
+    return Unquoted(node.value) if plain else node.value

@@ -13,6 +13,10 @@ PLAIN = re.compile(r"[A-Za-z_/][A-Za-z0-9_./]*")
 NOT_TEXT = {"y", "n", "yes", "no", "on", "off", "true", "false", "null", "nan", "inf", "infinity"}
 
 
+class Unquoted(str):
+    """Text that was written without quotes, so that it may stand for a number or a boolean."""
+
+
 def inline(value: Any) -> str:
     """A scalar, a list or a map, on one line."""
     if isinstance(value, Mapping):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wp_controller.core.arrays import Array
-from wp_controller.core.parameters import Parameter
+from wp_controller.core.parameters import Parameter, Value
 from wp_controller.core.recording import Recording
 from wp_controller.schema.arguments import is_demo
 from wp_controller.tuning.journal import Record, read_journal
@@ -56,7 +56,7 @@ class History:
         self.learning_ids: list[int] = []
         self.tried: list[list[float]] = []  # per learning trial, for the followed parameters
         self.best: list[list[float]] = []
-        self.learned: dict[str, float] = {}
+        self.learned: dict[str, Value] = {}
         self._folder = folder
         self._latest: dict[str, Record] = {}  # the last completed trial of each phase
         self.interruptions: list[tuple[int, str]] = []  # trials so far, and what happened
@@ -91,8 +91,9 @@ class History:
         """Which bound the learned value of `parameter` is at, in words, if any."""
         if parameter.name not in self.learned or parameter.lower == parameter.upper:
             return ""
-        value = self.learned[parameter.name]
-        place = share(parameter, value)
+        if parameter.choices:
+            return ""
+        place = share(parameter, self.learned[parameter.name])
         if place < NEAR or place > 1 - NEAR:
             return "at its lower bound" if place < NEAR else "at its upper bound"
         return ""
@@ -126,8 +127,8 @@ class History:
         if "best" in record:
             self.learned = record["best"]
             self.learning_ids.append(record["id"])
-            self.tried.append([record["values"][p.name] for p in self.followed])
-            self.best.append([record["best"][p.name] for p in self.followed])
+            self.tried.append([p.number(record["values"][p.name]) for p in self.followed])
+            self.best.append([p.number(record["best"][p.name]) for p in self.followed])
 
 
 def share(parameter: Parameter, values: ArrayLike) -> Array:

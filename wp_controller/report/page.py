@@ -9,6 +9,7 @@ from datetime import timedelta
 
 import numpy as np
 
+from wp_controller.core.parameters import Parameter, Value
 from wp_controller.report import plots
 from wp_controller.report.history import MAX_PATHS, History
 from wp_controller.report.margins import bode_plots, margin_figures
@@ -73,11 +74,11 @@ def _values(history: History) -> Iterator[Html]:
     for p in history.parameters[:MAX_ROWS]:
         learned = history.learned.get(p.name)
         note = "fixed" if p.lower == p.upper else _mark(history.bound_reached(p))
-        bounds = f"{rounded(p.lower)} to {rounded(p.upper)}"
-        rows.append([p.name, *_change(history.old[p.name], learned), bounds, note])
+        old, now, change = _change(history.old[p.name], learned)
+        rows.append([p.name, old, now, "" if p.choices else change, _bounds(p), note])
     if result:
-        change = _change(result["cost_before"], result["cost_after"])
-        rows.append([tag("b", "Cost in validation"), *change, "", ""])
+        costs = _change(result["cost_before"], result["cost_after"])
+        rows.append([tag("b", "Cost in validation"), *costs, "", ""])
     head = ["Parameter", "Old", new if result else "So far, not validated", "Change", "Bounds", ""]
     yield tag("h2", "Values")
     yield table(head, rows, "numbers")
@@ -136,7 +137,8 @@ def _paths(history: History) -> Iterator[Html]:
     panels = []
     for column, p in enumerate(history.followed):
         change = f" {rounded(p.start)} → {rounded(history.learned[p.name])} "
-        caption = tag("b", p.name), change, _mark(history.bound_reached(p))
+        note = f"of {_bounds(p)}" if p.choices else _mark(history.bound_reached(p))
+        caption = tag("b", p.name), change, note
         picture = plots.path(history, column, ids, tried, best)
         panels.append(figure(picture, f"The path of {p.name}", *caption))
     yield tag("div", *panels, kind="grid")
@@ -166,9 +168,15 @@ def _settings(history: History) -> Iterator[Html]:
     yield tag("details", tag("summary", "Settings"), table(["Setting", "Value"], rows))
 
 
-def _change(old: float | None, new: float | None) -> list[str]:
+def _bounds(p: Parameter) -> str:
+    if p.choices:
+        return ", ".join(map(rounded, p.choices))
+    return f"{rounded(p.lower)} to {rounded(p.upper)}"
+
+
+def _change(old: Value, new: Value) -> list[str]:
     cells = ["–" if value is None else rounded(value) for value in (old, new)]
-    if old is None or new is None:
+    if any(isinstance(value, str | None) for value in (old, new)):
         return [*cells, ""]
     return [*cells, f"×{new / old:.3g}" if min(old, new) > 0 else f"{new - old:+.3g}"]
 

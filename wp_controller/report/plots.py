@@ -113,10 +113,14 @@ def path(axes: Axes, history: History, column: int, ids: Array, tried: Array, be
     shown = _thinned(np.arange(len(ids)), MAX_POINTS // 10)
     axes.plot(ids[shown], share(p, tried[shown, column]), "o", color=TRIED, ms=2.5, mew=0)
     axes.plot(ids[shown], share(p, best[shown, column]), color=NEW, lw=1.5)
-    axes.plot(ids[0] - 1, share(p, p.start), "s", color=OLD, ms=5)
-    axes.plot(ids[-1], share(p, history.learned[p.name]), "D", color=NEW, ms=5)
+    axes.plot(ids[0] - 1, share(p, p.number(p.start)), "s", color=OLD, ms=5)
+    axes.plot(ids[-1], share(p, p.number(history.learned[p.name])), "D", color=NEW, ms=5)
     axes.set(ylim=(-0.08, 1.08), xlabel="trial")
-    axes.set_yticks([0, 1], [rounded(p.lower), rounded(p.upper)])
+    if p.choices:  # numbered from 1, as the caption lists them
+        places = _thinned(range(len(p.choices)), 6)
+        axes.set_yticks(share(p, places), [f"#{place + 1}" for place in places])
+    else:
+        axes.set_yticks([0, 1], [rounded(p.lower), rounded(p.upper)])
     axes.xaxis.set_major_locator(MaxNLocator(3, integer=True))
     axes.grid(axis="y", color=GREY, linestyle=":")
 

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from wp_controller import schema
 from wp_controller.errors import BadInput
 from wp_controller.files.parameter_file import MARKER, Block, ParameterFile
+from wp_controller.files.yaml_text import Unquoted
 from wp_controller.spelling import fold, listing, nearest
 
 T = TypeVar("T")
@@ -51,7 +52,7 @@ def load(
                 values[key] = file.value(entry)
     for name, value in overrides.items():
         if not _is_ros_own(key := _spelt(cls, name)):
-            values[key], places[key] = value, None
+            values[key], places[key] = _unquoted(value), None
     try:
         settings = schema.build(cls, values)
         if check:
@@ -127,6 +128,13 @@ def _refuse_strays(file: ParameterFile) -> None:
 def _spelt(cls: type, key: str) -> str:
     """`key`, with the part that we declare in our own spelling."""
     return ".".join(filter(None, schema.owner(cls, key) or [key]))
+
+
+def _unquoted(value: Any) -> Any:
+    """An override does not keep its quotes."""
+    if isinstance(value, list):
+        return [_unquoted(item) for item in value]
+    return Unquoted(value) if isinstance(value, str) else value
 
 
 def _is_ros_own(key: str) -> bool:

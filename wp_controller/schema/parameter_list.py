@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from wp_controller.core.parameters import Parameter
 from wp_controller.errors import BadInput
-from wp_controller.schema.rule import Rule
+from wp_controller.files.yaml_text import Unquoted
+from wp_controller.schema.rule import TRUTH, Rule
 from wp_controller.spelling import advice, fold
 
 MAX_PARAMETERS = 20_000
-FIELDS = {"start": float, "lower": float, "upper": float, "group": str | None, "kind": str | None}
+FIELDS = ("start", "lower", "upper", "group", "kind", "integer", "choices")
+BOOLEANS = TRUTH.keys() - {"0", "1"}
 REQUIRED = ("start", "lower", "upper")
 ANY = Rule("")
 
@@ -38,17 +42,24 @@ def read(section: str, given: Mapping[str, Any]) -> tuple[Parameter, ...]:
             raise BadInput(f"{where}: unknown setting. {advice(field, FIELDS)}")
         if fold(field) in found[name]:
             raise BadInput(f"{where}: is set twice")
-        found[name][fold(field)] = ANY.read(where, FIELDS[fold(field)], value)
-    return tuple(_parameter(section, name, values) for name, values in found.items())
+        found[name][fold(field)] = value
+    return tuple(
+        _parameter(section, name, _typed(f"{section}.{name}", values))
+        for name, values in found.items()
+    )
 
 
 def flatten(parameters: Sequence[Parameter]) -> dict[str, Any]:
     """The inverse of `read`."""
     flat: dict[str, Any] = {"names": [p.name for p in parameters]}
     for p in parameters:
-        flat |= {f"{p.name}.{key}": float(getattr(p, key)) for key in REQUIRED}
-        labels = {f"{p.name}.group": p.group, f"{p.name}.kind": p.kind}
-        flat |= {key: label for key, label in labels.items() if label is not None}
+        own: dict[str, Any]
+        if p.choices:
+            own = {"start": p.start, "choices": list(p.choices)}
+        else:
+            own = {key: p.value(getattr(p, key)) for key in REQUIRED}
+        own |= {"group": p.group, "kind": p.kind, "integer": p.integer or None}
+        flat |= {f"{p.name}.{key}": value for key, value in own.items() if value is not None}
     return flat
 
 
@@ -67,8 +78,41 @@ def _names(section: str, given: Mapping[str, Any]) -> tuple[str, ...]:
     return names
 
 
+def _typed(where: str, written: Mapping[str, Any]) -> dict[str, Any]:
+    """One parameter's fields, which may still be text, as the arguments of Parameter."""
+    values, start = dict(written), written.get("start")
+    hints: dict[str, Any] = dict.fromkeys(REQUIRED, float)
+    hints |= {"group": str | None, "kind": str | None, "integer": bool}
+    if written.keys().isdisjoint({"lower", "upper", "choices"}) and fold(str(start)) in BOOLEANS:
+        values["choices"] = [False, True]
+    if "choices" in values:
+        values["choices"] = choices = _choices(f"{where}.choices", values["choices"])
+        hints["start"] = type(choices[0]) if isinstance(choices[0], bool | str) else float
+    return {
+        key: ANY.read(f"{where}.{key}", hints[key], value) if key in hints else value
+        for key, value in values.items()
+    }
+
+
+def _choices(where: str, written: Any) -> tuple[Any, ...]:
+    """Unquoted words are all booleans, all integers or all floats, or else they are all text."""
+    if not isinstance(written, list | tuple) or not written or None in written:
+        raise BadInput(f"{where}: takes a list of values, as in [fast, exact] or [1, 2, 4]")
+    if not any(isinstance(word, Unquoted) for word in written):
+        return tuple(written)
+    if all(isinstance(word, Unquoted) for word in written):
+        if all(fold(word) in BOOLEANS for word in written):
+            return ANY.read(where, tuple[bool, ...], written)
+        if all(re.fullmatch(r"[-+]?[0-9]+", word) for word in written):
+            return ANY.read(where, tuple[int, ...], written)
+        with suppress(BadInput):
+            return ANY.read(where, tuple[float, ...], written)
+    return ANY.read(where, tuple[str, ...], written)
+
+
 def _parameter(section: str, name: str, values: Mapping[str, Any]) -> Parameter:
-    if missing := [key for key in REQUIRED if key not in values]:
+    required = ("start",) if "choices" in values else REQUIRED
+    if missing := [key for key in required if key not in values]:
         where = f"{section}.{name}:" if values else f"{section}.names: {name}"
         raise BadInput(f"{where} needs {', '.join(missing)}")
     try:

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Generic
 
 from wp_controller import schema
-from wp_controller.core.parameters import Parameter
+from wp_controller.core.parameters import Parameter, Value
 from wp_controller.policies import Policy
 from wp_controller.schema.arguments import RosArguments
 from wp_controller.tuning.journal import Record
@@ -22,7 +22,7 @@ class Job(Generic[S]):
     arguments: RosArguments
     parameters: Sequence[Parameter]
     policy: Policy | None
-    originals: dict[str, float] | None = None  # of a live controller, once they have been read
+    originals: dict[str, Value] | None = None  # of a live controller, once they have been read
     robot: Record = field(default_factory=dict)  # what tells this plant from another
     resumed: bool = False
 
@@ -37,6 +37,6 @@ class Job(Generic[S]):
         }
 
     @property
-    def old(self) -> dict[str, float]:
+    def old(self) -> dict[str, Value]:
         """The values that a result has to beat."""
         return {p.name: (self.originals or {}).get(p.name, p.start) for p in self.parameters}

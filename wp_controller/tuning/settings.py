@@ -50,7 +50,9 @@ class RunSettings:
     start_from: str = setting("", "An earlier run, whose result gives the starting values")
     explore: bool = setting(True, "False runs the starting values in every trial")
     parameters: tuple[Parameter, ...] = setting(
-        (), "What to tune: `names`, and for each name `start`, `lower`, `upper`, `group`, `kind`"
+        (),
+        "What to tune: `names`, and for each name `start`, `lower`, `upper`, `group`, `kind`,"
+        " `integer`, `choices`",
     )
     learning: LearningSettings = LearningSettings()
     limits: LimitSettings = LimitSettings()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from wp_controller.core.parameters import Value
 from wp_controller.tuning.journal import Record
 
 MAX_ROWS = 60
@@ -19,8 +20,12 @@ FIGURES = {
 }
 
 
-def rounded(value: float) -> str:
-    """To four digits, and without an exponent up to a million."""
+def rounded(value: Value) -> str:
+    """A float to four digits, without an exponent up to a million. Other values are in full."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int | str):
+        return str(value)
     return f"{float(f'{value:.4g}'):g}"
 
 
@@ -117,5 +122,5 @@ def _gain(errors: tuple[float, float]) -> float:
     return errors[0] / max(errors[1], 1e-12)
 
 
-def _cell(value: float | None) -> str:
+def _cell(value: Value | None) -> str:
     return f"{'-':>10}" if value is None else f"{rounded(value):>10}"
