@@ -14,6 +14,7 @@ from wp_controller.learners.fitted_perturbation import FittedPerturbation
 from wp_controller.learners.learner import Learner
 from wp_controller.learners.options import Options
 from wp_controller.learners.settings import LearningSettings
+from wp_controller.learners.trust_region.learner import TrustRegion
 from wp_controller.learners.weight_perturbation import WeightPerturbation
 from wp_controller.policies import Policy
 from wp_controller.spelling import advice
@@ -22,6 +23,7 @@ __all__ = ["LOOP_METHOD", "METHODS", "LearningSettings", "make_learner"]
 
 LOOP_METHOD = "frequency_response"  # it needs a PidLoop, which none of METHODS takes
 METHODS: dict[str, Callable[[Space, Generator, Policy | None, Options], Learner]] = {
+    "trust_region": lambda space, rng, *_: TrustRegion(space, rng),
     "weight_perturbation": lambda space, rng, *_: WeightPerturbation(space, rng),
     "fitted_perturbation": lambda space, rng, *_: FittedPerturbation(space, rng),
     "finite_differences": textbook.finite_differences,

@@ -1,0 +1,1 @@
+"""The general method: Bayesian optimisation in a trust region."""

@@ -1,0 +1,126 @@
+"""A Gaussian process that expects a bowl, on a scale of cost that it fits too."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import linalg, optimize
+
+from wp_controller.core.arrays import Array
+
+# Prior variances of the kernel's parts, beside a Matérn 5/2 part of variance 1.
+LEVEL = 10.0
+SLOPE = 1.0
+BOWL = 1.0  # one curvature that all parameters share
+CURVATURE = 0.1  # each parameter's own
+# Log-normal priors of the hyperparameters: the median, and the standard deviation of the log.
+WEIGHT = (0.5, 1.0)  # the inverse of a length scale, times the root of the number of parameters
+NOISE = (1e-3, 3.0)  # a variance
+FLOOR = (1.0, 1.5)  # how far below the lowest cost the log scale has its pole, in spreads
+SPAN = 4.0  # standard deviations that a hyperparameter may lie from its median
+ITERATIONS = 20
+
+
+class GaussianProcess:
+    """Models log(cost − floor), with a weight for each parameter (automatic relevance).
+
+    The weights, the noise and the floor maximise their posterior. A far floor leaves the cost as
+    it is, and a near one turns a power law into a plane. The cost's sign and unit do not matter.
+
+    Attributes:
+        weights: The inverse length scales, shape (parameters,).
+        noise: The standard deviation of a trial, on the model's scale.
+    """
+
+    def __init__(self, points: Array, costs: Array, owners: Array | None = None) -> None:
+        """Fit to trials.
+
+        Args:
+            points: Features, shape (trials, features). A step of 1 is a long one.
+            costs: Shape (trials,).
+            owners: The index of each feature's parameter. By default each has its own.
+        """
+        self._owners = np.arange(points.shape[1]) if owners is None else owners
+        self._origin = points[np.argmin(costs)]
+        self._points = points - self._origin
+        heights = costs / 2 - costs.min() / 2
+        self._heights = heights / (np.median(heights) or heights.max() or 1.0)
+        size = self._owners.max() + 1
+        medians, self._widths = np.array([*[WEIGHT] * size, NOISE, FLOOR]).T
+        medians[:size] /= np.sqrt(size)
+        self._prior = self._logs = np.log(medians)
+        if heights.any():
+            self._logs = self._prior + self._widths * optimize.minimize(
+                self._objective,
+                np.zeros(size + 2),
+                jac=True,
+                method="L-BFGS-B",
+                bounds=[(-SPAN, SPAN)] * (size + 2),
+                options={"maxiter": ITERATIONS, "ftol": 1e-4},
+            ).x
+        self.weights = np.exp(self._logs[:-2])
+        self._z = self._points * self.weights[self._owners]
+        self._y = self._warped(self._logs[-1])
+        self._whiten = self._whitener(_kernel(self._z, self._z)[0], self._logs[-2])
+        self._white = self._whiten @ self._y
+        self._scale = float(np.sqrt(np.mean(self._white**2))) or 1.0
+        self.noise = self._scale * float(np.exp(self._logs[-2] / 2))
+
+    def predict(self, points: Array) -> tuple[Array, Array]:
+        """The mean and its standard deviation at `points` (count, features), each (count,)."""
+        z = (points - self._origin) * self.weights[self._owners]
+        white = _kernel(z, self._z)[0] @ self._whiten.T
+        squares = np.sum(z**2, axis=1)
+        prior = 1 + LEVEL + SLOPE * squares + BOWL * squares**2 + CURVATURE * np.sum(z**4, axis=1)
+        variance = np.maximum(prior - np.sum(white**2, axis=1), 0)
+        return white @ self._white, self._scale * np.sqrt(variance)
+
+    def evidence(self, without: Array) -> float:
+        """The log likelihood of the costs if the parameters in the mask `without` did nothing."""
+        z = self._z * ~without[self._owners]
+        whiten = self._whitener(_kernel(z, z)[0], self._logs[-2])
+        misfit = np.sum((whiten @ self._y) ** 2) + 1e-300
+        return float(np.log(whiten.diagonal()).sum() - len(z) / 2 * np.log(misfit))
+
+    def _warped(self, log_floor: float) -> Array:
+        logs = np.log1p(self._heights / np.exp(log_floor))
+        return logs - logs.mean()
+
+    @staticmethod
+    def _whitener(kernel: Array, log_noise: float) -> Array:
+        """The inverse of the covariance's Cholesky factor."""
+        noise = np.exp(log_noise) + 1e-12 * kernel.diagonal().max()
+        factor = np.linalg.cholesky(kernel + noise * np.eye(len(kernel)))
+        return linalg.lapack.dtrtri(factor, lower=True)[0]
+
+    def _objective(self, deviations: Array) -> tuple[float, Array]:
+        """The negative log posterior, with the kernel's scale profiled out, and its gradient."""
+        logs = self._prior + self._widths * deviations
+        z = self._points * np.exp(logs[self._owners])
+        y, floor = self._warped(logs[-1]), np.exp(logs[-1])
+        kernel, decay = _kernel(z, z)
+        whiten = self._whitener(kernel, logs[-2])
+        inverse = whiten.T @ whiten
+        alpha = inverse @ y
+        variance = np.mean((whiten @ y) ** 2)
+        value = len(y) / 2 * np.log(variance) - np.log(whiten.diagonal()).sum()
+        value += np.log(self._heights + floor).sum()  # the Jacobian of the log scale
+
+        slope = inverse - np.outer(alpha, alpha) / variance  # twice d value / d kernel
+        squares, pull = z**2, slope * decay
+        by_feature = np.sum(z * ((SLOPE * slope + 2 * pull) @ z), axis=0)
+        by_feature += 2 * CURVATURE * np.sum(squares * (slope @ squares), axis=0)
+        by_feature += 2 * (BOWL * slope @ squares.sum(axis=1) - pull.sum(axis=1)) @ squares
+        shares = floor / (self._heights + floor)
+        by_floor = alpha @ (shares - shares.mean()) / variance + shares.sum()
+        by_noise = np.exp(logs[-2]) * slope.trace() / 2
+        gradient = np.append(np.bincount(self._owners, by_feature), [by_noise, by_floor])
+        return value + deviations @ deviations / 2, gradient * self._widths + deviations
+
+
+def _kernel(a: Array, b: Array) -> tuple[Array, Array]:
+    """The covariance (len(a), len(b)), and how fast it falls with the squared distance."""
+    inner, a2, b2 = a @ b.T, np.sum(a**2, axis=1)[:, None], np.sum(b**2, axis=1)
+    r = np.sqrt(5 * np.maximum(a2 + b2 - 2 * inner, 0))
+    fall = np.exp(-r)
+    polynomial = LEVEL + SLOPE * inner + BOWL * a2 * b2 + CURVATURE * a**2 @ b.T**2
+    return polynomial + (1 + r + r**2 / 3) * fall, 5 / 6 * (1 + r) * fall
