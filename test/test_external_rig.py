@@ -126,6 +126,32 @@ def test_a_silent_plant_ends_the_run_with_the_starting_values(lab):
     assert len(plant.ids) == 6 and plant.keeps(START)
 
 
+@pytest.mark.parametrize(
+    "instant, invalid", [([math.inf, math.nan, 9.0, math.inf], [2]), ([9.0, 9.0, 9.0, 9.0], [5])]
+)
+def test_instant_trials_do_not_doom_the_slow_ones_that_follow(lab, instant, invalid):
+    def answer(number, *values):
+        time.sleep(3.5 * (number in (5, 6)))
+        return [[number, instant[int(number) - 1] if number <= 4 else bowl(*values)]]
+
+    Plant(lab, answer)
+    lab.run(SETTINGS | {"trials": 8, "explore": False}).ends(0)
+    assert [trial["id"] for trial in lab.trials() if trial["ending"] == "invalid"] == invalid
+
+
+def test_integers_and_booleans_go_out_as_numbers_and_keep_their_types_in_the_run(lab):
+    parameters = {
+        "names": ["taps", "smooth"],
+        "taps": {"start": 2, "lower": 1, "upper": 9, "integer": True},
+        "smooth": {"start": False},
+    }
+    plant = Plant(lab, lambda number, taps, smooth: [[number, 10 - taps - smooth / 2]])
+    lab.run(SETTINGS | {"parameters": parameters}).ends(0, "false")
+    for values in lab.result["values"], *(trial["values"] for trial in lab.trials()):
+        assert [*map(type, values.values())] == [int, bool]
+    assert lab.result["improved"] and plant.keeps(lab.result["values"].values())
+
+
 def test_kills_and_torn_lines_change_nothing_that_is_learned(lab):
     """Set WP_KILLS for a longer campaign."""
     kills, rng = int(os.environ.get("WP_KILLS", 4)), random.Random(0)

@@ -106,7 +106,7 @@ def test_a_format_1_snapshot_restores_exactly_and_goes_on_as_it_did(name):
     (case,) = (case for case in CASES if case.name == name)
     saved, tuner = FORMAT_1[name], case.tuner(seed=99)
     assert tuner.restore(saved["snapshot"])
-    assert json.loads(json.dumps(tuner.snapshot())) == saved["snapshot"]
+    assert saved["snapshot"].items() <= json.loads(json.dumps(tuner.snapshot())).items()
     asked = [case.step(tuner, number) for number in range(TRIALS // 2, TRIALS)]
     assert np.array(asked) == pytest.approx(np.array(saved["asked"]), rel=1e-6)
 

@@ -1,6 +1,7 @@
 """Tune a robot's controller by trial, with no model. Importing this needs no ROS."""
 
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from wp_controller.core.parameters import Parameter
 from wp_controller.core.recording import Recording
@@ -14,6 +15,8 @@ from wp_controller.tuning.tuner import Tuner
 
 if TYPE_CHECKING:
     from wp_controller.learners.correction import Correction
+    from wp_controller.report import save_report
+    from wp_controller.rigs.learned import load_policy
 
 __all__ = [
     "Correction",
@@ -25,15 +28,21 @@ __all__ = [
     "Trial",
     "Tuner",
     "design_probe",
+    "load_policy",
     "measure",
     "probe_knots",
+    "save_report",
 ]
 
+# These are imported when they are asked for, as scipy and matplotlib would slow every start.
+_LAZY = {
+    "Correction": "learners.correction",
+    "load_policy": "rigs.learned",
+    "save_report": "report",
+}
 
-def __getattr__(name: str) -> "type[Correction]":
-    """Import Correction when it is asked for, as scipy would slow the start of every process."""
-    if name != "Correction":
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from wp_controller.learners.correction import Correction
-
-    return Correction
+    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)

@@ -106,6 +106,7 @@ def _parser() -> argparse.ArgumentParser:
     add = command(commands.resume)
     add("folder", type=Path)
     add("--start", **start)
+    add("--trials", type=int, metavar="N", help="raise the run's trials to N, even after its end")
     add("--as-begun", action="store_true", help="go on although the settings file has changed")
 
     force = {"action": "store_true", "help": "go ahead although this does not match the run"}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from argparse import Namespace
-from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -12,12 +11,13 @@ from pathlib import Path
 from wp_controller import export as exporting
 from wp_controller import schema
 from wp_controller.cli.jobs import job_of_run, load_job, refuse_changes
+from wp_controller.cli.resume import Standing, extension, keep_result, trials_in_file
 from wp_controller.cli.run import conclude, run_tuning
 from wp_controller.errors import BadInput, refuse
 from wp_controller.rigs import rig_class
 from wp_controller.schema.arguments import FLAG, RosArguments
 from wp_controller.tuning.job import Job
-from wp_controller.tuning.journal import Journal, read_journal, run_folder
+from wp_controller.tuning.journal import Journal, run_folder
 from wp_controller.tuning.progress import say
 from wp_controller.tuning.result import read_result, refuse_a_correction
 from wp_controller.tuning.settings import MEASURE
@@ -72,17 +72,29 @@ def measure(options: Namespace) -> None:
 
 
 def resume(options: Namespace) -> None:
-    """Go on with a run."""
-    job = job_of_run(options.folder)
-    (last,) = deque(read_journal(options.folder), 1)
-    if last["event"] == "end":
-        say("This run has ended.")
-        conclude(options.folder, last["result"])
+    """Go on with a run, or give it more trials."""
+    folder, job = options.folder, job_of_run(options.folder)
+    standing = Standing.of(folder)
+    trials = options.trials
+    if trials is None:
+        trials = max(standing.budgets[-1], 0 if options.as_begun else trials_in_file(job))
+    changes = extension(replace(job.settings, trials=standing.budgets[-1]), standing, trials)
+    if standing.result and not changes:
+        say("This run has ended. To learn on, raise its trials with --trials.")
+        conclude(folder, standing.result)
         return
     if not options.as_begun:
-        refuse_changes(job)
-    journal = Journal.reopen(options.folder)
-    _run_job(_redirected(job, options), lambda _: journal, options.start)
+        refuse_changes(job, [*standing.budgets, trials])
+    job = _redirected(replace(job, settings=replace(job.settings, trials=trials)), options)
+
+    def reopen(_: Job) -> Journal:
+        if standing.result:
+            say(f"The result so far is kept in {keep_result(folder, standing.result)}")
+        return Journal.reopen(folder, changes)
+
+    # An ended run stays so until the plant is found. Any other may still be running: see first.
+    journal = None if standing.result else reopen(job)
+    _run_job(job, lambda found: journal or reopen(found), options.start)
 
 
 def apply(options: Namespace) -> None:
@@ -147,7 +159,7 @@ def _redirected(job: Job, options: Namespace) -> Job:
     """A run keeps its namespace and remappings, unless new ones are given."""
     given, old = RosArguments.parse(job.arguments.name, options.ros), job.arguments
     if given.files or given.overrides:
-        raise BadInput("a run keeps the settings that it began with")
+        raise BadInput("a run keeps the settings that it began with, but for `resume --trials`")
     namespace = old.namespace if given.namespace == "/" else given.namespace
     arguments = replace(old, name=given.name, namespace=namespace, rest=given.rest + old.rest)
     return replace(job, arguments=arguments)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -18,7 +20,7 @@ from wp_controller.spelling import listing
 from wp_controller.tuning.job import Job
 from wp_controller.tuning.journal import read_journal
 from wp_controller.tuning.loop import make_tuner, starting_at
-from wp_controller.tuning.result import read_result
+from wp_controller.tuning.run_values import RunValues, read_values
 from wp_controller.tuning.settings import MEASURE, RunSettings
 
 
@@ -30,10 +32,13 @@ def load_job(arguments: RosArguments) -> Job[Any]:
     policy, parameters = settings.what_to_tune()
     if not settings.start_from:
         return Job(settings, arguments, parameters, policy)
-    values = read_result(Path(settings.start_from))["values"]
+    run = read_values(Path(settings.start_from))
+    values = run.kept if run.ended else run.learned or run.kept
     try:
         if not values.keys() & {p.name for p in parameters}:
             raise BadInput("that run tuned none of these parameters")
+        for note in _notes(run, [p.name for p in parameters if p.name not in values]):
+            print(f"start_from: {note}.", file=sys.stderr)
         return Job(settings, arguments, starting_at(parameters, values), policy)
     except BadInput as error:
         raise BadInput(f"start_from: {error}") from None
@@ -53,13 +58,23 @@ def job_of_run(folder: Path) -> Job[Any]:
     return Job(settings, arguments, parameters, policy, resumed=True, **found)
 
 
-def refuse_changes(job: Job[RunSettings]) -> None:
-    """Going on under the old settings would ignore, say, a limit that has been lowered."""
+def present_settings(job: Job[RunSettings]) -> RunSettings:
+    """What the files that a run began with say now."""
+    return own_settings(job.arguments.load(AllSettings)).resolved(job.arguments)
+
+
+def refuse_changes(job: Job[RunSettings], budgets: Sequence[int] = ()) -> None:
+    """Going on under the old settings would ignore, say, a limit that has been lowered.
+
+    `trials` may be any of `budgets`.
+    """
     arguments = job.arguments
     if not all(Path(path).exists() for path in arguments.files):
         return
     old = schema.flatten(job.settings)
-    new = schema.flatten(own_settings(arguments.load(AllSettings)).resolved(arguments))
+    new = schema.flatten(present_settings(job))
+    if new["trials"] in budgets:
+        new["trials"] = old["trials"]
     for key, former in FORMER_DEFAULTS.items():
         if old.get(key) == former and new.get(key) == getattr(AllSettings, key):
             new[key] = former
@@ -68,6 +83,18 @@ def refuse_changes(job: Job[RunSettings]) -> None:
             f"{listing(changed)} changed in {listing(arguments.files)} since this run "
             "began. Add --as-begun to go on with its own settings, or start a new run"
         )
+
+
+def _notes(run: RunValues, absent: Sequence[str]) -> Iterator[str]:
+    """Each way in which the starting values are not simply an earlier run's validated result."""
+    if not run.ended and run.learned:
+        yield "that run has not ended, so these are its best values so far, and not validated"
+    elif not run.ended:
+        yield "that run stopped before it had learned anything, so these are its starting values"
+    elif not run.improved:
+        yield f"these are that run's starting values, not learned ones, as {run.reason}"
+    if absent:
+        yield f"that run has no value for {listing(absent)}, so the settings' start is used"
 
 
 def _check(arguments: RosArguments, given: Any) -> None:

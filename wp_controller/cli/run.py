@@ -17,6 +17,7 @@ from wp_controller.tuning.journal import Journal, Record
 from wp_controller.tuning.loop import result_of, tune
 from wp_controller.tuning.progress import Progress, say
 from wp_controller.tuning.rig import Rig
+from wp_controller.tuning.run_values import STOPPED
 from wp_controller.tuning.session import Session
 from wp_controller.tuning.summary import summary
 from wp_controller.tuning.validation import Verdict
@@ -35,7 +36,7 @@ def run_tuning(job: Job[Any], journal: Journal, rig: Rig) -> Record:
                 rig.finish(result["values"])
         except (Exception, KeyboardInterrupt) as error:
             reason = str(error) if isinstance(error, Stopped) else repr(error)
-            verdict = Verdict(False, None, None, f"the run stopped, because {reason}")
+            verdict = Verdict(False, None, None, f"{STOPPED}, because {reason}")
             say(f"To go on: wp-controller resume {shlex.quote(str(journal.folder))}")
             with suppress(Stopped, BadInput, OSError):
                 journal.append({"event": "stop", "reason": reason})

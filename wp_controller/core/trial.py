@@ -70,6 +70,7 @@ class Episode:
     rollout: Rollout | None = None
     recording: Recording | None = None
     motions: dict[str, dict[str, float]] = field(default_factory=dict)  # name -> figure -> value
+    load: tuple[float, ...] = ()  # what the rig added to each of a policy's outputs
 
     @property
     def cost(self) -> float:

@@ -58,6 +58,8 @@ def tuned_parameters(policy: Policy, listed: tuple[Parameter, ...]) -> tuple[Par
             raise BadInput(
                 f"parameters.names: the policy has no weight {p.name!r}. {advice(p.name, weights)}"
             )
+        if any(isinstance(choice, str) for choice in p.choices or ()):
+            raise BadInput(f"parameters.{p.name}.choices: a weight is a number, not text")
     tuned = tuple(replace(p, group=p.group or weights[p.name].group) for p in listed)
     return tuned or tuple(policy.parameters)
 

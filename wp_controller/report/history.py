@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from wp_controller.core.arrays import Array
 from wp_controller.core.parameters import Parameter, Value
 from wp_controller.core.recording import Recording
 from wp_controller.schema.arguments import is_demo
-from wp_controller.tuning.journal import Record, read_journal
+from wp_controller.tuning.journal import Record
 from wp_controller.tuning.recordings import load_recording, recording_path
 
 MAX_PATHS = 48
@@ -37,15 +38,15 @@ class Trace(NamedTuple):
 
 
 class History:
-    """A run, as far as its journal goes."""
+    """A run, as far as its journal's `records` go. A Tuner's trials have no `folder`."""
 
-    def __init__(self, folder: Path) -> None:
-        records = read_journal(folder)
+    def __init__(self, name: str, records: Iterator[Record], folder: Path | None = None) -> None:
         header = next(records)
-        self.name = folder.resolve().name
+        self.name = name
         self.simulated = is_demo(header.get("arguments", {}).get("namespace", ""))
         self._format = header["format"]
         self.settings: Record = header["settings"]
+        self.quantity = "score" if self.settings.get("direction") == "maximize" else "cost"
         self.parameters = [Parameter(**fields) for fields in header["parameters"]]
         originals = header.get("originals") or {}  # a live controller's, which a result must beat
         self.old = {p.name: originals.get(p.name, p.start) for p in self.parameters}
@@ -57,7 +58,7 @@ class History:
         self.tried: list[list[float]] = []  # per learning trial, for the followed parameters
         self.best: list[list[float]] = []
         self.learned: dict[str, Value] = {}
-        self._folder = folder
+        self.folder = folder
         self._latest: dict[str, Record] = {}  # the last completed trial of each phase
         self.interruptions: list[tuple[int, str]] = []  # trials so far, and what happened
         self.result: Record | None = None
@@ -69,9 +70,10 @@ class History:
     def recording(self, phase: str) -> Recording | None:
         """That of the last completed trial of `phase`, if it has one."""
         record = self._latest.get(phase)
-        if not record or not (path := recording_path(self._folder, record["id"])).exists():
+        if not record or not self.folder:
             return None
-        return load_recording(path)
+        path = recording_path(self.folder, record["id"])
+        return load_recording(path) if path.exists() else None
 
     def errors(self, phase: str) -> dict[str, Trace]:
         """Each joint's tracking error, in the last completed trial of `phase`."""
@@ -114,7 +116,14 @@ class History:
             upgraded = record.get("format", 1) > self._format
             self._format = record.get("format", 1)
             note = " under a later release. An arm's costs are on another scale from here on"
-            self.interruptions.append((len(self.trials), "Resumed" + note * upgraded))
+            more = f" with {record['trials']} trials in all" if "trials" in record else ""
+            self.interruptions.append((len(self.trials), "Resumed" + more + note * upgraded))
+            if more:
+                self.settings["trials"] = record["trials"]
+                self.result = None
+            if record.get("afresh"):
+                self._latest.clear()
+                self.response = None
 
     def _add_trial(self, record: Record) -> None:
         phase, cost = record["phase"], math.nan if record["cost"] is None else float(record["cost"])

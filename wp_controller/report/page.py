@@ -35,6 +35,9 @@ def _opening(history: History) -> Iterator[Html]:
     trials = f"{len(history.trials)} trials, {tripped} of which tripped a limit"
     if history.result:
         yield tag("h1", verdict_sentence(history.result))
+    elif not history.folder:
+        yield tag("h1", f"{_best_trial(history)} {trials}.")
+        yield tag("p", _mark("Nothing here is validated."), " One trial's luck can be noise.")
     elif history.stopped is not None:
         yield tag("h1", f"The run stopped after {trials}: {history.stopped.rstrip('.')}.")
     else:
@@ -49,6 +52,13 @@ def _opening(history: History) -> Iterator[Html]:
         f"{timedelta(seconds=round(history.seconds))} in trials",
     ]
     yield tag("p", " · ".join(filter(None, facts)))
+
+
+def _best_trial(history: History) -> str:
+    if not (costs := [trial.cost for trial in history.with_ending("completed")]):
+        return "No trial completed in"
+    best = max(costs) if history.quantity == "score" else min(costs)
+    return f"The first {history.quantity} was {rounded(costs[0])} and the best {rounded(best)}, in"
 
 
 def _errors(history: History) -> Iterator[Html]:
@@ -83,7 +93,8 @@ def _values(history: History) -> Iterator[Html]:
     yield tag("h2", "Values")
     yield table(head, rows, "numbers")
     if (more := len(history.parameters) - MAX_ROWS) > 0:
-        yield tag("p", f"{more:,} more are in {'result.json' if result else 'journal.jsonl'}.")
+        file = "result.json" if result else "journal.jsonl"
+        yield tag("p", f"{more:,} more are in {file if history.folder else 'tuner.best()'}.")
 
 
 def _tracking(history: History) -> Iterator[Html]:
@@ -115,7 +126,10 @@ def _curve(history: History) -> Iterator[Html]:
         yield tag("h2", "Learning curve")
         if len(history.trials) > plots.MAX_POINTS:
             yield tag("p", f"At most {plots.MAX_POINTS:,} trials of each kind are drawn.")
-        yield figure(plots.learning_curve(history), "The cost of each trial, with trips marked")
+        yield figure(
+            plots.learning_curve(history),
+            f"The {history.quantity} of each trial, with trips marked",
+        )
 
 
 def _paths(history: History) -> Iterator[Html]:

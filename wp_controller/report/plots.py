@@ -138,7 +138,7 @@ def learning_curve(axes: Axes, history: History) -> None:
         if ids := [trial.id for trial in _thinned(history.with_ending(ending), MAX_POINTS)]:
             top = axes.get_xaxis_transform()  # they have no cost
             axes.plot(ids, [0.97] * len(ids), marker, color=colour, transform=top, label=ending)
-    axes.set(xlim=(0, history.trials[-1].id + 1), xlabel="trial", ylabel="cost")
+    axes.set(xlim=(0, history.trials[-1].id + 1), xlabel="trial", ylabel=history.quantity)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     _scale(axes, np.array([trial.cost for trial in completed]))
     axes.grid(axis="y")
@@ -171,7 +171,7 @@ def _scale(axes: Axes, costs: Array) -> None:
         usual = costs[(costs >= low - 20 * (high - low)) & (costs <= high + 20 * (high - low))]
         if usual.size < costs.size and (room := 0.12 * np.ptp(usual)):
             axes.set_ylim(usual.min() - room, usual.max() + room)
-            axes.set_ylabel(f"cost ({costs.size - usual.size} off the scale)")
+            axes.set_ylabel(f"{axes.get_ylabel()} ({costs.size - usual.size} off the scale)")
 
 
 def _extremes(values: Array) -> list[int]:

@@ -73,15 +73,15 @@ class Journal:
         return journal
 
     @classmethod
-    def reopen(cls, folder: Path) -> Journal:
-        """Go on with a run, cutting off a torn last line."""
+    def reopen(cls, folder: Path, changes: Record | None = None) -> Journal:
+        """Go on with a run, cutting off a torn last line. `changes` go in the `resume` record."""
         next(read_journal(folder))
         journal = cls(folder, "r+b")
         whole = max(end for _, end in _records(folder / "journal.jsonl"))
         journal._file.truncate(whole)
         journal._file.seek(whole - 1)
         journal._file.write(b"\n")
-        journal.append({"event": "resume", "format": FORMAT})
+        journal.append({"event": "resume", "format": FORMAT, **(changes or {})})
         journal._keep_reserve()
         return journal
 

@@ -92,7 +92,7 @@ def _learn(
     if session.best and not (snapshot and tuner.restore(snapshot)):
         start = session.best
         tuner = make_tuner(settings, starting_at(parameters, start), policy, session.rig)
-    while session.left > kept and not (settings.stop_early and tuner.finished()):
+    while session.left > kept and not (session.stop_early and tuner.finished()):
         session.learn(tuner, start)
 
 

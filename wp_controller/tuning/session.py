@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -11,6 +10,7 @@ from dataclasses import replace
 from wp_controller.core.recording import Recording
 from wp_controller.core.trial import Episode, Trial, Variant
 from wp_controller.errors import Stopped
+from wp_controller.tuning.costs import outcome
 from wp_controller.tuning.journal import FORMAT, Journal, Record, read_journal
 from wp_controller.tuning.recordings import load_recording, recording_path, save_recording
 from wp_controller.tuning.rig import Rig
@@ -48,6 +48,7 @@ class Session:
         self.best: dict[str, float] | None = None  # after the last learning trial
         self.refined: Record | None = None  # the `refine` trial whose correction is kept
         self.budget = settings.trials  # the most trials that the run may have
+        self.stop_early = settings.stop_early
         self._rescaled = False  # the learner's snapshot is of costs on an earlier scale
         self._next_id = 1
         self._streak: Counter[str] = Counter()  # endings since the last completed trial
@@ -71,8 +72,9 @@ class Session:
         trial = tuner.ask()
         episode, record = self._run("learn", trial)
         tuner.tell_episode(trial, episode)
+        best = tuner.records.pop()["best"]  # the journal is a run's history
         snapshot = {"told": self.counts["learn"] + 1, "start": start, **tuner.snapshot()}
-        self._commit(episode, record | {"best": tuner.best()}, snapshot)
+        self._commit(episode, record | {"best": best}, snapshot)
 
     def measure(self, phase: str, values: dict[str, float]) -> None:
         """One trial that the learner does not see."""
@@ -92,6 +94,15 @@ class Session:
                 if written_as < self.rig.cost_format <= record.get("format", 1):
                     self._forget_costs()
                 written_as = record.get("format", 1)
+                if record.get("afresh"):
+                    self._learn_on()
+
+    def _learn_on(self) -> None:
+        """The run was given more trials after learning was over. What followed is done afresh."""
+        for phase in (*CLOSING, "payload_before", "payload_after"):
+            self.measured.pop(phase, None)
+        self.probed = [record for record in self.probed if record["phase"] != "margin"]
+        self.stop_early = False
 
     def _forget_costs(self) -> None:
         """The trials so far were scored on another scale. Learning goes on from its best values."""
@@ -103,18 +114,13 @@ class Session:
         began = time.monotonic()
         episode = self.rig.run(replace(trial, id=self._next_id))
         cases = {"motions": episode.motions, "payload": trial.variant.payload}
-        cases["probed"] = trial.probe is not None
+        cases |= {"probed": trial.probe is not None, "load": list(episode.load)}
         return episode, {
             "event": "trial",
             "id": self._next_id,
             "phase": phase,
             "values": trial.values,
-            "ending": episode.ending,
-            "cost": episode.cost if math.isfinite(episode.cost) else None,
-            "terms": episode.terms,
-            "strain": episode.strain,
-            "blamed": episode.blamed,
-            "reason": episode.reason,
+            **outcome(episode),
             "seconds": round(time.monotonic() - began, 4),
             **{key: value for key, value in cases.items() if value},
         }

@@ -1,38 +1,38 @@
-"""Ask and tell: the learners, for a loop of your own."""
+"""Ask and tell: the learners, for a function or a loop of your own."""
 
 from __future__ import annotations
 
+import time
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from wp_controller.core import snapshot
-from wp_controller.core.parameters import Parameter, Space
+from wp_controller.core.parameters import Parameter, Value
 from wp_controller.core.recording import Recording
-from wp_controller.core.trial import WHOLE, Episode, Terms, Trial, scored
+from wp_controller.core.trial import Episode, Trial
 from wp_controller.errors import BadInput
-from wp_controller.learners import LOOP_METHOD, make_learner
 from wp_controller.learners.frequency_response.learner import FrequencyResponse
 from wp_controller.learners.frequency_response.loop import PidLoop
 from wp_controller.learners.frequency_response.measurement import Measurement
-from wp_controller.learners.frequency_response.requirement import Margins
-from wp_controller.learners.learner import Learner, Proposal
-from wp_controller.learners.options import Options
+from wp_controller.learners.learner import Proposal
 from wp_controller.policies import Policy
-
-Cost = float | Mapping[str, float | Mapping[str, float]]
+from wp_controller.tuning import learner_state, tuner_file
+from wp_controller.tuning.costs import Cost, outcome, told_episode
+from wp_controller.tuning.optimize import Objective, optimize
+from wp_controller.tuning.tuner_file import File
+from wp_controller.tuning.tuner_setup import TunerSetup, expect, listed
 
 
 class Tuner:
-    """Proposes one trial at a time, and learns from its cost. Lower costs are better.
+    """Proposes one trial at a time, and learns from its cost.
 
-    `options` are the `learning` settings. Methods that put noise on the commands need `policy`.
+    Lower costs are better, unless `direction` is "maximize". `options` are the `learning` settings.
+    Methods that put noise on the commands need `policy`.
 
-    The method is `frequency_response` with a `loop`, and by default `weight_perturbation` without.
-    A loop stays stable when its gains are multiplied by `margin` (by default 2), and under a
-    further lag of `phase_margin` degrees (by default 0).
+    With a `loop`, the method is `frequency_response`. The loop stays stable when its gains are
+    multiplied by `margin` (by default 2), and under a further lag of `phase_margin` degrees (by
+    default 0).
     """
 
     def __init__(
@@ -42,39 +42,38 @@ class Tuner:
         seed: int = 0,
         policy: Policy | None = None,
         *,
+        direction: str = "minimize",
         loop: PidLoop | None = None,
         margin: float | None = None,
         phase_margin: float | None = None,
         **options: Any,
     ) -> None:
-        self._space = Space(parameters)
-        self._groups = {p.group for p in parameters if p.group}
-        rng = np.random.default_rng(seed)
         given = {"gain": margin, "phase": phase_margin}
         margins = {name: value for name, value in given.items() if value is not None}
-        self._learner: Learner
-        if loop is None:
-            if margins or method == LOOP_METHOD:
-                raise BadInput(f"{LOOP_METHOD} and its margins need `loop`, a PidLoop")
-            method = "weight_perturbation" if method is None else method
-            self._learner = make_learner(method, self._space, rng, policy, options)
-        else:
-            if method not in (None, LOOP_METHOD):
-                raise BadInput(f"loop: only {LOOP_METHOD} uses it, not {method}")
-            Options(LOOP_METHOD, options).refuse_the_rest()
-            self._learner = FrequencyResponse(self._space, rng, loop, Margins(**margins))
+        self.setup = TunerSetup(
+            listed(parameters), method, seed, direction, options, margins, policy, loop
+        )
+        self.records: list[dict[str, Any]] = []  # the history itself; clear it to free its memory
+        self._groups = {p.group for p in self.setup.parameters if p.group}
+        self._learner = self.setup.learner()
         self._asked = 0
         self._open: tuple[Trial, Proposal] | None = None
+        self._opened_at = 0.0  # s
+
+    def optimize(
+        self, function: Objective, trials: int, *, file: File | None = None, progress: bool = True
+    ) -> dict[str, Value]:
+        """Tell `function(values)` for `trials` more trials, saving to `file`. Returns `best()`."""
+        optimize(self, function, trials, file, progress)
+        return self.best()
 
     def ask(self) -> Trial:
         """The trial to run next. It stays the same until it is told."""
-        if self._open is None:
-            proposal = self._learner.propose()
-            self._asked += 1
-            values = self._space.values(proposal.x)
-            trial = Trial(self._asked, values, proposal.exploration, proposal.probe)
-            self._open = trial, proposal
-        return self._open[0]
+        if self._open:
+            return self._open[0]
+        proposal = self._learner.propose()
+        self._asked += 1
+        return self._begin(proposal)
 
     def tell(
         self,
@@ -86,30 +85,41 @@ class Tuner:
         """Report one number, a number per group, or named terms per group.
 
         `strain` is the peak share of its nearest limit that each group used, from 0 to 1.
-        A cost of +inf is a trip. Nothing is learned from NaN. A loop needs the `recording`.
+        A cost of +inf is a trip, or -inf when maximising. Nothing is learned from NaN.
+        A loop needs the `recording`.
         """
-        shares = {group: float(share) for group, share in (strain or {}).items()}
-        if not all(share >= 0 for share in shares.values()):
-            raise BadInput(f"strain must be 0 or more, not {shares}")
-        self.tell_episode(trial, replace(scored(self._terms(cost), shares), recording=recording))
+        expect("recording", recording, Recording | None, "a Recording")
+        episode = told_episode(cost, strain, self._groups, self.setup.sign)
+        self.tell_episode(trial, replace(episode, recording=recording))
 
     def tell_tripped(self, trial: Trial, group: str | None = None) -> None:
         """Report that the trial passed a limit, and in which group if that is known."""
-        self.tell_episode(trial, Episode("tripped", blamed=group))
+        expect("group", group, str | None, "the name of a group")
+        self.tell_episode(trial, Episode("tripped", blamed=group, reason="it passed a limit"))
 
     def tell_episode(self, trial: Trial, episode: Episode) -> None:
-        """Report all that a rig recorded."""
-        if self._open is None or trial.id != self._open[0].id:
+        """Report all that a rig recorded. An episode holds costs, whatever the direction."""
+        expect("trial", trial, Trial, "what ask() returned")
+        expect("episode", episode, Episode, "an Episode")
+        if not self._open or (trial.id, trial.values) != (self._open[0].id, self._open[0].values):
             raise BadInput(f"trial {trial.id} is not open: tell each trial once, after asking")
+        seconds, proposal = round(time.monotonic() - self._opened_at, 4), self._open[1]
+        record = {"id": trial.id, "values": self.setup.space.values(proposal.x)}
         if episode.blamed not in self._groups:
             episode = replace(episode, blamed=None)
         if episode.ending != "invalid":
-            self._learner.learn(self._open[1], episode)
+            self._learner.learn(proposal, episode)
         self._open = None
+        told = outcome(episode, self.setup.sign)
+        self.records.append(record | told | {"seconds": seconds, "best": self.best()})
 
-    def best(self) -> dict[str, float]:
+    def best(self) -> dict[str, Value]:
         """The values to hand over if tuning ended now."""
-        return self._space.values(self._learner.best())
+        return self.setup.space.values(self._learner.best())
+
+    def history(self) -> list[dict[str, Any]]:
+        """A record of plain data for each trial that was told, oldest first."""
+        return deepcopy(self.records)
 
     def finished(self) -> bool:
         """Whether more trials are unlikely to pay."""
@@ -122,23 +132,47 @@ class Tuner:
 
     def snapshot(self) -> dict[str, Any]:
         """The learner's state between two trials, as JSON data."""
-        return {"version": self._learner.VERSION, "state": snapshot.capture(self._learner)}
+        return learner_state.capture(self.setup, self._learner)
 
     def restore(self, data: Mapping[str, Any]) -> bool:
-        """Continue from a snapshot. False if it is of another version of the method."""
-        if data["version"] != self._learner.VERSION:
-            return False
-        snapshot.restore(self._learner, data["state"])
-        return True
+        """Continue from a snapshot. False if it is of another version of the method.
 
-    def _terms(self, cost: Cost) -> Terms:
-        if not isinstance(cost, Mapping):
-            return {WHOLE: {"cost": float(cost)}}
-        if not cost or (WHOLE not in cost and self._groups - cost.keys()):
-            raise BadInput(f"costs must cover the groups {sorted(self._groups)}, not {[*cost]}")
-        return {
-            group: {name: float(value) for name, value in terms.items()}
-            if isinstance(terms, Mapping)
-            else {"cost": float(terms)}
-            for group, terms in cost.items()
+        One of other parameters, another method or the other direction raises, and changes nothing.
+        """
+        if restored := learner_state.restored(self.setup, data):
+            self.setup, self._learner = restored
+            self._open = None
+        return restored is not None
+
+    def save(self, file: File) -> None:
+        """Write all that `load` needs to go on exactly from here, replacing `file` in one step."""
+        content = {
+            "arguments": self.setup.arguments(),
+            "snapshot": self.snapshot(),
+            "asked": self._asked,
+            "open": tuner_file.packed(self._open[1]) if self._open else None,
+            "history": self.records,
         }
+        tuner_file.write(file, content)
+
+    @classmethod
+    def load(cls, file: File, policy: Policy | None = None, loop: PidLoop | None = None) -> Tuner:
+        """The tuner that was saved in `file`. Pass its `policy` or `loop` again, if it had one."""
+        content = tuner_file.read(file)
+        arguments = content["arguments"]
+        parameters = [Parameter(**fields) for fields in arguments.pop("parameters")]
+        tuner = cls(parameters, policy=policy, loop=loop, **arguments)
+        if not tuner.restore(content["snapshot"]):
+            raise BadInput(f"{file}: was saved by another version of {arguments['method']}")
+        tuner._asked = content["asked"]
+        tuner.records = content["history"]
+        if content["open"]:
+            tuner._begin(tuner_file.unpacked(content["open"]))
+        return tuner
+
+    def _begin(self, proposal: Proposal) -> Trial:
+        values = self.setup.space.values(proposal.x)
+        trial = Trial(self._asked, values, proposal.exploration, proposal.probe)
+        self._open = trial, proposal
+        self._opened_at = time.monotonic()
+        return trial

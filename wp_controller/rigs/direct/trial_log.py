@@ -23,6 +23,7 @@ class TrialLog:
     actor: Actor  # it acted on every sample but the last
     strain: dict[str, float] = field(default_factory=dict)
     demands: list[Array] = field(default_factory=list)  # the commands without exploration noise
+    load: Array = field(default_factory=lambda: np.zeros(0))  # added to each output
     end: float = 0.0  # s, the time of the last sample
     trip: Trip | None = None
 
@@ -45,4 +46,4 @@ class TrialLog:
             if np.isfinite(costs).all():
                 episode = replace(episode, rollout=self.actor.rollout(costs))
         from_zero = replace(recording, time=recording.time - recording.time[0])
-        return replace(episode, recording=from_zero)
+        return replace(episode, recording=from_zero, load=tuple(self.load.tolist()))

@@ -14,6 +14,7 @@ from std_msgs.msg import Float64MultiArray
 from wp_controller.core.trial import WHOLE, Episode, Trial, scored
 from wp_controller.errors import Stopped
 from wp_controller.rigs.external.settings import ExternalSettings
+from wp_controller.rigs.external.timeout import AdaptiveTimeout
 from wp_controller.ros.process import helper_process
 from wp_controller.ros.rig import RosRig, lacking
 from wp_controller.ros.stop_action import Publish
@@ -21,7 +22,6 @@ from wp_controller.ros.tuner_node import TunerNode
 from wp_controller.ros.watchdog import Watchdog
 from wp_controller.tuning.job import Job
 
-FIRST_TIMEOUT = 600.0  # s
 SILENT_IN_A_ROW = 3
 
 
@@ -34,12 +34,13 @@ class ExternalRig(RosRig):
         self._names = [p.name for p in job.parameters]
         self._groups = list(dict.fromkeys(p.group or WHOLE for p in job.parameters))
         self._topic = node.ros.resolve_topic_name("trial")
-        self._make = partial(Publish, topic=self._topic, data=[0, *job.old.values()], copies=1)
+        self._make = partial(Publish, topic=self._topic, data=self._kept(job.old), copies=1)
         self._keep = self._make(node.process)
         self._costs = node.ros.create_subscription(Float64MultiArray, "cost", self._take, 100)
         self._open: int | None = None
         self._episode: Episode | None = None
-        self._longest, self._silent = 0.0, 0
+        self._adaptive = AdaptiveTimeout()
+        self._overdue: dict[float, float] = {}  # id -> when that trial was sent, in s
 
     @classmethod
     def inspect(cls, job: Job[Any]) -> list[str]:
@@ -68,29 +69,39 @@ class ExternalRig(RosRig):
 
     def run(self, trial: Trial) -> Episode:
         self._node.wait_for_start()
-        adaptive = 3 + 10 * self._longest if self._longest else FIRST_TIMEOUT
-        timeout = self._settings.trial_timeout or adaptive
         self._open, self._episode, began = trial.id, None, time.monotonic()
-        data = [float(trial.id), *(trial.values[name] for name in self._names)]
+        data = [float(trial.id), *(float(trial.values[name]) for name in self._names)]
         self._keep.publisher.publish(Float64MultiArray(data=data))
-        slow = time.monotonic() + 2 * self._longest
-        self._node.wait(lambda: self._episode or time.monotonic() > slow, timeout=timeout)
-        left = began + timeout - time.monotonic()
-        self._node.wait(lambda: self._episode, f"the cost of trial {trial.id}", left)
+
+        def over() -> bool:
+            return bool(self._episode) or time.monotonic() - began >= self._timeout
+
+        self._node.wait(over, timeout=2 * self._adaptive.longest)
+        self._node.wait(over, f"the cost of trial {trial.id}")
         self._open = None
-        if self._episode:
-            self._longest, self._silent = max(self._longest, time.monotonic() - began), 0
-            return self._episode
-        self._silent += 1
-        return Episode("invalid", reason=f"no cost came within {timeout:.3g} s (trial_timeout)")
+        if episode := self._episode:
+            self._adaptive.answered(time.monotonic() - began, episode.ending == "completed")
+            return episode
+        reason = f"no cost came within {self._timeout:.3g} s (trial_timeout)"
+        self._adaptive.missed()
+        self._overdue[trial.id] = began
+        return Episode("invalid", reason=reason)
 
     def finish(self, values: dict[str, float]) -> None:
-        self._keep.situation = [0, *(values[name] for name in self._names)]
+        self._keep.situation = self._kept(values)
         self._watchdog.tell(self._keep.situation)
 
+    def _kept(self, values: dict[str, float]) -> list[float]:
+        """The message that tells the plant to keep `values`."""
+        return [0.0, *(float(values[name]) for name in self._names)]
+
+    @property
+    def _timeout(self) -> float:
+        return self._settings.trial_timeout or self._adaptive.seconds
+
     def _check_plant(self) -> None:
-        if self._silent >= SILENT_IN_A_ROW:
-            raise Stopped(f"no cost came for {self._silent} trials in a row")
+        if self._adaptive.silent >= SILENT_IN_A_ROW:
+            raise Stopped(f"no cost came for {SILENT_IN_A_ROW} trials in a row")
         if not self._keep.connected():
             raise Stopped(f"the plant no longer subscribes to {self._topic}")
 
@@ -101,6 +112,8 @@ class ExternalRig(RosRig):
             problem = f"{len(data)} numbers: send an id, then one cost or one per group"
         elif data[0] != self._open or self._episode:
             problem = f"id {data[0]:g}, which is not the trial in progress"
+            if sent := self._overdue.pop(data[0], None):
+                self._adaptive.answered_late(time.monotonic() - sent)
         else:
             self._episode = scored({g: {"cost": c} for g, c in zip(groups, data[1:], strict=True)})
             return

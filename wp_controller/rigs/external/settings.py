@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from wp_controller.errors import BadInput
 from wp_controller.schema import setting
 from wp_controller.tuning.settings import LOST_LINK, RunSettings
 
@@ -15,10 +16,19 @@ class ExternalSettings(RunSettings):
 
     trial_timeout: float | None = setting(
         None,
-        "`external`: longest wait for a cost. Default: 600, then 3 + 10 times the longest so far",
+        "`external`: longest wait for a cost. Default: 600 until three trials have completed, then"
+        " 3 + 10 times the longest so far",
         "s",
         positive=True,
     )
+
+    def check(self) -> None:
+        for p in self.parameters:
+            if any(isinstance(choice, str) for choice in p.choices or ()):
+                raise BadInput(
+                    f"parameters.{p.name}.choices: the topic `trial` carries only numbers. "
+                    "Number the choices"
+                )
 
     def plan(self) -> Iterator[str]:
         yield LOST_LINK

@@ -51,13 +51,24 @@ class GymnasiumRig(Rig):
         seed = np.random.SeedSequence([self._seed, trial.id]).generate_state(1)
         observation, _ = environment.reset(seed=int(seed[0]))
         for step in range(MOST_STEPS):
-            flat = self._spaces.flatten(environment.observation_space, observation)
-            _, command = actor.act(np.append(np.asarray(flat, float), step))
-            observation, reward, terminated, truncated, _ = environment.step(self._action(command))
+            _, command = actor.act(self.state(observation, step))
+            observation, reward, terminated, truncated, _ = environment.step(self.action(command))
             costs.append(-float(reward))
             if terminated or truncated:
                 break
         return replace(scored({WHOLE: {"cost": sum(costs)}}), rollout=actor.rollout(costs))
+
+    def state(self, observation: Any, step: int) -> Array:
+        """What the policy reads at this step of an episode, shape (inputs,)."""
+        flat = self._spaces.flatten(self._environment.observation_space, observation)
+        return np.append(np.asarray(flat, float), step)
+
+    def action(self, command: Array) -> Any:
+        """The environment's action for the policy's `command`, of shape (outputs,)."""
+        space = self._environment.action_space
+        if self._layout.levels:
+            return int(space.start + np.abs(command - self._layout.levels).argmin())
+        return np.clip(command.reshape(space.shape), space.low, space.high).astype(space.dtype)
 
     def _describe(self) -> Layout:
         seen, done = self._environment.observation_space, self._environment.action_space
@@ -71,9 +82,3 @@ class GymnasiumRig(Rig):
         if discrete:
             return Layout(inputs, ("action",), tuple(np.linspace(-1, 1, done.n).tolist()))
         return Layout(inputs, tuple(f"action{k}" for k in range(self._spaces.flatdim(done))))
-
-    def _action(self, command: Array) -> Any:
-        space = self._environment.action_space
-        if self._layout.levels:
-            return int(space.start + np.abs(command - self._layout.levels).argmin())
-        return np.clip(command.reshape(space.shape), space.low, space.high).astype(space.dtype)
