@@ -10,7 +10,9 @@ from simulated_run import SimulatedRig
 from wp_controller import Trial, design_probe, measure
 from wp_controller.report import write_report
 from wp_controller.sim.arm.stand_in import SimSettings, StandIn
-from wp_controller.tuning.journal import read_journal
+from wp_controller.tuning.journal import Journal, read_journal
+from wp_controller.tuning.loop import tune
+from wp_controller.tuning.session import Session
 from wp_controller.tuning.summary import summary
 
 VELOCITY = {f"gains.{j}.{k}": v for j in JOINTS for k, v in (("p", 3.0), ("d", 0.0))}
@@ -58,6 +60,22 @@ def test_the_result_of_a_method_that_does_not_probe_is_lowered_to_the_margins(tm
     assert result["improved"] and result["trials_by_phase"]["margin"] == 2
     assert result["values"]["gains.elbow.p"] < learned["gains.elbow.p"]
     assert least(result, "phase_deg") > 29.5 and not oscillates(stand_in(), result["values"], 5.5)
+
+
+@pytest.mark.parametrize(
+    "method, trials", [("frequency_response", 20), ("fitted_perturbation", 16)]
+)
+def test_a_run_that_gets_more_trials_has_its_margins_checked_afresh(tmp_path, method, trials):
+    rig = SimulatedRig(stand_in(), tmp_path, method=method, trials=trials)
+    first = rig.tune()
+    settings = replace(rig.settings, trials=first["trials"] + 13)
+    journal = Journal.reopen(tmp_path, {"trials": settings.trials, "afresh": True})
+    result = tune(Session(settings, rig, journal), rig.job.parameters)
+    journal.close()
+    before, after = first["trials_by_phase"], result["trials_by_phase"]
+    assert after["learn"] > before["learn"] and after["after"] >= before["after"] + 3
+    assert after.get("margin", 0) == 2 * before.get("margin", 0)
+    assert result["improved"] and result["margins_kept"]
 
 
 def test_gains_are_not_handed_over_if_the_bounds_rule_the_margins_out(tmp_path):
