@@ -1,0 +1,127 @@
+"""The controller's goals and state over ROS, for the node and for its watchdog."""
+
+from __future__ import annotations
+
+import math
+import os
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from action_msgs.msg import GoalStatusArray
+from action_msgs.srv import CancelGoal
+from std_msgs.msg import Float64
+
+from wp_controller.rigs.trajectory_controller.ros_link import SPEED_SCALING, UNDER_WAY, Address
+from wp_controller.ros.caller import Caller
+from wp_controller.ros.control_msgs import FollowJointTrajectory, JointTrajectoryControllerState
+from wp_controller.ros.process import Process
+from wp_controller.ros.receiver import Receiver
+from wp_controller.serving.controller import ArmState
+from wp_controller.serving.messages import nanoseconds
+
+PATIENCE = 2.0  # s for an answer of the controller
+STALE = 1.0  # s without a state, after which the controller counts as inactive
+SendGoal = FollowJointTrajectory.Impl.SendGoalService
+
+
+class Link:
+    """Needs no executor. Only the newest state is taken, so its rate costs nothing."""
+
+    def __init__(self, process: Process, address: Address) -> None:
+        self.address = address
+        self.action = f"{address.controller}/follow_joint_trajectory/_action"
+        self.ours: list[bytes] = []  # the ids of our goals that are under way
+        self.foreign_goal = False  # whether someone else's is
+        self._unanswered: set[bytes] = set()
+        self._node = node = process.node
+        self._state: ArmState | None = None
+        self._came = -math.inf
+        self._slider = 1.0  # as a UR's broadcaster gives it
+        self._scales = False  # whether the controller fills in its speed_scaling_factor
+        self._goals = Caller(node, SendGoal, f"{self.action}/send_goal")
+        self._cancels = Caller(node, CancelGoal, f"{self.action}/cancel_goal")
+        self._receiver = receiver = Receiver(process)
+        self._status = f"{self.action}/status"
+        states = f"{address.controller}/controller_state"
+        receiver.subscribe(Float64, SPEED_SCALING, self._take_slider, 1)
+        receiver.subscribe(JointTrajectoryControllerState, states, self._take_state, 1)
+        receiver.subscribe(
+            GoalStatusArray, self._status, self._take_status, 1, reliable=True, latched=True
+        )
+
+    def connected(self) -> bool:
+        ready = self._goals.ready and self._cancels.ready
+        return ready and self._node.count_publishers(self._status) > 0
+
+    def state(self, wait: float = 0.0) -> ArmState | None:
+        """The newest state, after at most `wait` s for a new one. None from a silent controller."""
+        before, deadline = self._state, time.monotonic() + wait
+        self._receiver.turn(0.0)
+        while self._state is before and (left := deadline - time.monotonic()) > 0:
+            self._receiver.turn(left)
+        self._receiver.check()
+        return self._state if time.monotonic() - self._came < STALE else None
+
+    def send(self, goal: Any) -> bytes | None:
+        """Send a FollowJointTrajectory goal. Returns its id, or None if it was not accepted."""
+        goal_id = self.address.signature + os.urandom(8)
+        request = SendGoal.Request(goal=goal)
+        request.goal_id.uuid = np.frombuffer(goal_id, np.uint8)
+        self._goals.call(request, repeat=False)  # a server that sees an id twice throws
+        if (reply := _await(self._goals.reply)) is None:
+            self._unanswered.add(goal_id)
+        return goal_id if reply and reply.accepted else None
+
+    def cancel(self, goal_id: bytes) -> bool:
+        """Whether the controller has agreed to cancel this goal."""
+        request = CancelGoal.Request()
+        request.goal_info.goal_id.uuid = np.frombuffer(goal_id, np.uint8)
+        self._cancels.call(request)
+        reply = _await(self._cancels.reply)
+        return bool(reply and reply.goals_canceling)
+
+    def cancel_late_goals(self) -> None:
+        """Cancel any goal that the controller accepted after `send` had given up on it."""
+        for goal_id in self._unanswered.intersection(self.ours):
+            if self.cancel(goal_id):
+                self._unanswered.remove(goal_id)
+
+    def _take_state(self, message: Any) -> None:
+        count = len(self.address.joints)
+        fields = (message.reference.positions, message.reference.velocities, message.error.positions)
+        rows = np.array([f if len(f) == count else np.zeros(count) for f in fields])
+        if list(message.joint_names) != list(self.address.joints) or not np.isfinite(rows).all():
+            self._came = -math.inf
+            return
+        # A controller goes on reporting the last velocity of a trajectory that ended in motion.
+        still = self._state is not None and (self._state.reference[0] == rows[0]).all()
+        factor = getattr(message, "speed_scaling_factor", 0.0)
+        self._scales |= factor > 0
+        self._state = ArmState(
+            stamp=nanoseconds(message.header.stamp),
+            time=nanoseconds(message.reference.time_from_start) / 1e9,
+            reference=rows[:2],
+            measured=rows[0] - rows[2],  # the controller has wrapped the error of continuous joints
+            moving=bool(rows[1].any() and not still),
+            speed=min(self._slider, factor if self._scales else 1.0),
+        )
+        self._came = time.monotonic()
+
+    def _take_status(self, message: GoalStatusArray) -> None:
+        running = (s for s in message.status_list if s.status in UNDER_WAY)
+        ids = [bytes(status.goal_info.goal_id.uuid) for status in running]
+        self.ours = [goal_id for goal_id in ids if goal_id.startswith(self.address.signature)]
+        self.foreign_goal = len(ids) > len(self.ours)
+
+    def _take_slider(self, message: Float64) -> None:
+        if message.data >= 0:
+            self._slider = min(message.data / 100, 1.0)
+
+
+def _await(reply: Callable[[], Any]) -> Any:
+    deadline = time.monotonic() + PATIENCE
+    while (answer := reply()) is None and time.monotonic() < deadline:
+        time.sleep(0.0005)
+    return answer

@@ -1,0 +1,121 @@
+"""The `serve` node: it looks at the arm, starts its watchdog, and relays until it is signalled."""
+
+from __future__ import annotations
+
+import gc
+import time
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+from std_msgs.msg import String
+
+from wp_controller.errors import Stopped
+from wp_controller.rigs.trajectory_controller.inspection import LATCHED
+from wp_controller.rigs.trajectory_controller.ros_link import Address
+from wp_controller.rigs.trajectory_controller.survey import Survey
+from wp_controller.ros.parameter_client import ParameterClient
+from wp_controller.ros.process import DISCOVERY, Process, ros_process
+from wp_controller.ros.watchdog import Watchdog
+from wp_controller.schema.arguments import RosArguments
+from wp_controller.serving.action import ActionRelay
+from wp_controller.serving.controller import Controller
+from wp_controller.serving.link import Link
+from wp_controller.serving.offsets import Offsets
+from wp_controller.serving.planner import Planner
+from wp_controller.serving.run_folder import LearnedRun
+from wp_controller.serving.stop_action import CancelOurGoal
+from wp_controller.serving.stream import Stream
+from wp_controller.serving.topic import TopicRelay
+from wp_controller.tuning.progress import say
+
+START_UP = 30.0  # s to wait for a controller that is launched at the same time
+PATIENCE = 10.0  # s for which the watchdog tries
+SUPERVISION = 0.02  # s
+STUCK = 6.0  # s in one callback, after which the watchdog takes over
+
+
+def serve_run(
+    run: LearnedRun, robot: Mapping[str, Any], arguments: RosArguments, controller: str, force: bool
+) -> None:
+    """Serve the node `controller`, if it is like the run's `robot` or with `force`."""
+    with ros_process(arguments.name, arguments.words, start_parameter_services=False) as process:
+        survey = _survey(process, controller)
+        _show(list(run.mismatches(survey, robot)), force)
+        link = Link(process, Address(controller, survey.joints, survey.interface))
+        make = partial(CancelOurGoal.for_watchdog, address=link.address)
+        with closing(Watchdog(make, PATIENCE, run.folder)) as watchdog:
+
+            def ready() -> bool:
+                watchdog.check()
+                return watchdog.ready and link.connected()
+
+            if not _wait(process, ready, START_UP):
+                raise Stopped(f"{controller} offers no follow_joint_trajectory action")
+            _wait(process, link.state, 1.0)  # an inactive controller has none, and is served too
+            _relay(process, link, watchdog, run, Controller.of(survey))
+
+
+def _survey(process: Process, controller: str) -> Survey:
+    """Without states: the arm may be moving, slowed down or inactive."""
+    descriptions: list[String] = []
+    process.node.create_subscription(String, "robot_description", descriptions.append, LATCHED)
+    client = ParameterClient(process, controller)
+    say(f"Looking for {controller} and robot_description")
+    _wait(process, lambda: not client.missing(), START_UP - DISCOVERY)
+    client.reach()
+    parameters = client.everything()
+    joints = parameters.get("joints")
+    if not (isinstance(joints, list) and parameters.get("command_interfaces")):
+        raise Stopped(f"{controller} is not a joint_trajectory_controller")
+    _wait(process, lambda: descriptions, DISCOVERY)
+    return Survey(controller, parameters, joints, descriptions[-1].data if descriptions else "")
+
+
+def _wait(process: Process, until: Callable[[], object], timeout: float) -> bool:
+    done = process.spin_until(lambda: process.signalled or until(), timeout)
+    if process.signalled:
+        raise Stopped(f"it received {process.signalled}")
+    return done
+
+
+def _show(mismatches: list[str], force: bool) -> None:
+    lines = "".join(f"\n  {text}" for text in mismatches)
+    if mismatches and not force:
+        raise Stopped(
+            f"this does not look like the arm of that run, so it is not served:{lines}\n"
+            "Add --force if it is."
+        )
+    if mismatches:
+        say(f"Going ahead, although:{lines}")
+
+
+def _relay(
+    process: Process, link: Link, watchdog: Watchdog, run: LearnedRun, controller: Controller
+) -> None:
+    node, offsets = process.node, Offsets(run.correction, controller)
+    planner = Planner(offsets, controller)
+    action = ActionRelay(node, link, planner, controller)
+    TopicRelay(node, link, planner, Stream(offsets, controller), action)
+    gc.collect()
+    gc.freeze()  # or else a long goal's objects set off a collection of all that is loaded
+    supervised = time.monotonic()
+
+    def vitals() -> None:
+        if time.monotonic() - supervised > STUCK:
+            raise Stopped("the node is stuck")
+
+    with watchdog.guarding(CancelOurGoal(link), vitals):
+        name = node.get_fully_qualified_name()
+        say(f"Serving {name}/follow_joint_trajectory and {name}/joint_trajectory")
+        try:
+            while not process.signalled:
+                process.spin(SUPERVISION)
+                if time.monotonic() - supervised >= SUPERVISION:
+                    watchdog.check()
+                    action.supervise()
+                    supervised = time.monotonic()
+        finally:
+            action.close()
+            process.spin_until(lambda: False, 0.2)  # sends the last results
