@@ -39,7 +39,13 @@ def _nodes(context: LaunchContext) -> list[Node]:
     options += ["--force"] if force.lower() == "true" else []
     node = Node(
         executable=sys.executable,  # a script's folder depends on whether colcon or pip made it
-        arguments=["-m", "wp_controller", "serve", str(Path(run).expanduser().absolute()), *options],
+        arguments=[
+            "-m",
+            "wp_controller",
+            "serve",
+            str(Path(run).expanduser().absolute()),
+            *options,
+        ],
         name=name or None,
         exec_name="serve",
         additional_env={PARENT: str(os.getpid()), "PYTHONUNBUFFERED": "1"},

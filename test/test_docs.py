@@ -24,7 +24,7 @@ def test_imports_follow_the_layers_of_the_architecture_page():
     for path in (ROOT / "wp_controller").rglob("*.py"):
         part = path.relative_to(ROOT / "wp_controller").parts[0].removesuffix(".py")
         for top, *rest in [] if part.startswith("__") else imports(path):
-            assert top != "rclpy" or part in ("ros", "rigs"), path
+            assert top != "rclpy" or part in ("ros", "rigs", "serving"), path
             if top == "wp_controller" and rest[0] != part:
                 assert layer[rest[0]] < layer[part], f"{path} imports {rest[0]}"
 

@@ -52,7 +52,7 @@ def test_a_build_from_the_source_archive_has_every_file(tmp_path):
 
     configs = {"config" / path for path in contents(ROOT / "config")}
     assert contents(tmp_path / "wp_controller") == contents(SOURCE) | configs
-    shared = {Path("package.xml"), Path("launch/learn.launch.py")}
+    shared = {Path("package.xml"), Path("launch/learn.launch.py"), Path("launch/serve.launch.py")}
     assert contents(tmp_path / "share/wp_controller") == shared | configs
     assert (tmp_path / "share/ament_index/resource_index/packages/wp_controller").is_file()
 

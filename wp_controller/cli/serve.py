@@ -8,6 +8,7 @@ from dataclasses import replace
 from wp_controller.cli.jobs import job_of_run
 from wp_controller.errors import BadInput
 from wp_controller.schema.arguments import RosArguments
+from wp_controller.tuning.progress import say
 
 
 def serve(options: Namespace) -> None:
@@ -33,3 +34,14 @@ def serve(options: Namespace) -> None:
     from wp_controller.serving.node import serve_run
 
     serve_run(run, job.robot, arguments, controller, options.force)
+
+
+def correct(options: Namespace) -> None:
+    """Add a run's correction to a trajectory in a CSV file."""
+    from wp_controller.serving.run_folder import LearnedRun
+    from wp_controller.serving.table import correct_table
+
+    run = LearnedRun.load(options.folder)
+    say("\n".join(correct_table(run.correction, options.trajectory, options.out)))
+    if run.simulated:
+        say("The run was simulated, so this suits its simulated arm and no robot.")

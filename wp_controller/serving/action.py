@@ -144,8 +144,7 @@ class ActionRelay:
         goal, feedback = self._current, message.feedback
         if goal and goal.goal_id == bytes(message.goal_id.uuid):
             if goal.plan:
-                elapsed = messages.nanoseconds(feedback.desired.time_from_start) / 1e9
-                messages.subtract_offset(feedback, goal.plan, elapsed)
+                messages.subtract_offset(feedback, goal.plan)
             goal.handle.publish_feedback(feedback)
 
     def _on_cancel(self, handle: ServerGoalHandle) -> CancelResponse:
@@ -166,8 +165,10 @@ class ActionRelay:
         if goal is self._current and goal.plan and not brakes:
             state = self._link.state(wait=0.03)
             if state and not self._link.foreign_goal:
-                hold = self._writer.write(self._planner.hold(state))
+                hold = self._writer.write(self._planner.hold(goal.plan, state))
                 self._link.send(FollowJointTrajectory.Goal(trajectory=hold))
+                self._link.state()
+                self._link.state(wait=0.03)  # the next goal must start from this hold
         return True
 
     def _on_result(self, goal: Relayed, goal_id: bytes, future: Any) -> None:
@@ -187,7 +188,9 @@ class ActionRelay:
         if goal.tolerances and exceeds(error, goal.tolerances.path):
             if self._link.cancel(goal.goal_id):
                 self._abort(goal, Result.PATH_TOLERANCE_VIOLATED, "The arm has left its path.")
-        elif abs(state.speed - plan.speed) > RESCALE and time.monotonic() > goal.sent + RESCALE_EVERY:
+        elif (
+            abs(state.speed - plan.speed) > RESCALE and time.monotonic() > goal.sent + RESCALE_EVERY
+        ):
             self._send(goal, self._planner.rescaled(plan, state))
 
     def _settle(self, goal: Relayed, state: ArmState | None) -> None:
@@ -200,7 +203,9 @@ class ActionRelay:
                 return
             if exceeds(plan.path.knots[0, -1] - state.measured, tolerances.goal):
                 if 0 < tolerances.goal_time < time.monotonic() - since:
-                    self._abort(goal, Result.GOAL_TOLERANCE_VIOLATED, "The arm has missed its goal.")
+                    self._abort(
+                        goal, Result.GOAL_TOLERANCE_VIOLATED, "The arm has missed its goal."
+                    )
                 return
         self._end(goal, GoalStatus.STATUS_SUCCEEDED, result)
 

@@ -19,7 +19,7 @@ from wp_controller.ros.control_msgs import FollowJointTrajectory, JointTrajector
 from wp_controller.ros.process import Process
 from wp_controller.ros.receiver import Receiver
 from wp_controller.serving.controller import ArmState
-from wp_controller.serving.messages import nanoseconds
+from wp_controller.serving.messages import elapsed, nanoseconds
 
 PATIENCE = 2.0  # s for an answer of the controller
 STALE = 1.0  # s without a state, after which the controller counts as inactive
@@ -90,7 +90,11 @@ class Link:
 
     def _take_state(self, message: Any) -> None:
         count = len(self.address.joints)
-        fields = (message.reference.positions, message.reference.velocities, message.error.positions)
+        fields = (
+            message.reference.positions,
+            message.reference.velocities,
+            message.error.positions,
+        )
         rows = np.array([f if len(f) == count else np.zeros(count) for f in fields])
         if list(message.joint_names) != list(self.address.joints) or not np.isfinite(rows).all():
             self._came = -math.inf
@@ -101,7 +105,7 @@ class Link:
         self._scales |= factor > 0
         self._state = ArmState(
             stamp=nanoseconds(message.header.stamp),
-            time=nanoseconds(message.reference.time_from_start) / 1e9,
+            time=elapsed(message.reference, message.feedback),
             reference=rows[:2],
             measured=rows[0] - rows[2],  # the controller has wrapped the error of continuous joints
             moving=bool(rows[1].any() and not still),

@@ -30,6 +30,14 @@ def nanoseconds(span: Any) -> int:
     return span.sec * 10**9 + span.nanosec
 
 
+def elapsed(reference: Any, measured: Any) -> float:
+    """The s that a controller has run of its trajectory, from two points that it reports.
+
+    UR's scaled controller on Humble fills in only the second.
+    """
+    return (nanoseconds(reference.time_from_start) or nanoseconds(measured.time_from_start)) / 1e9
+
+
 def read_request(message: JointTrajectory) -> Request:
     """Raises Uncorrected if it is malformed, or BadInput if it must not be passed on."""
     points, names = message.points, list(message.joint_names)
@@ -102,12 +110,13 @@ def tolerance_messages(joints: Sequence[str], table: Array) -> list[Any]:
     ]
 
 
-def subtract_offset(feedback: Any, plan: Plan, time: float) -> None:
-    """Put the controller's feedback, at `time` s of the plan, in terms of the requested path."""
+def subtract_offset(feedback: Any, plan: Plan) -> None:
+    """Put the controller's feedback in terms of the requested path."""
     desired, error = feedback.desired, feedback.error
     if len(desired.positions) != len(plan.turns):
         return
-    if (offset := plan.offset_at(time, np.array(desired.positions))) is None:
+    offset = plan.offset_at(elapsed(desired, feedback.actual), np.array(desired.positions))
+    if offset is None:
         return
     for field, row in zip(FIELDS, offset, strict=True):
         # The controller leaves zeros for an error that it does not track.

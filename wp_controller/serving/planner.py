@@ -87,10 +87,15 @@ class Planner:
         rest = self._follow(plan.path.delayed(-state.time), state, wait=False)
         return replace(rest, origin=plan.origin - state.time, turns=plan.turns)
 
-    def hold(self, state: ArmState) -> Request:
-        """Holds the measured pose, with the offset that carries the arm's weight there."""
-        knots = np.zeros((3, 1, len(state.measured)))
-        knots[0] = state.measured + self._offsets.at_rest(state.measured)
+    def hold(self, cancelled: Plan, state: ArmState) -> Request:
+        """Holds the pose at which a plan was cancelled, with the offset that carries the weight.
+
+        Once the controller holds that pose without the offset, the measured one has begun to sink.
+        """
+        running = state.moving or cancelled.offset_at(state.time, state.reference[0]) is not None
+        pose = state.measured if running else state.reference[0]
+        knots = np.zeros((3, 1, len(pose)))
+        knots[0] = pose + self._offsets.at_rest(pose)
         return Request(self._controller.joints, Trajectory(np.zeros(1), knots, np.array([LINEAR])))
 
     def _path(self, request: Request, state: ArmState, origin: float) -> tuple[Trajectory, Array]:
