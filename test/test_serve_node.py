@@ -40,11 +40,6 @@ def done(future):
     return future.result()
 
 
-def ending(handle):
-    reply = done(handle.get_result_async())
-    return reply.status, reply.result.error_code
-
-
 class Bench:
     """The stand-in, its states, and a client of the controller and of the node."""
 
@@ -84,14 +79,25 @@ class Bench:
         end = nanoseconds(self.states[-1].header.stamp) + seconds * 1e9
         until(lambda: nanoseconds(self.states[-1].header.stamp) > end)
 
+    def ask(self, method, *arguments):
+        """rclpy can lose an action's answer, unless the thread that spins sends the request."""
+        return done(self.lab.node.executor.create_task(method, *arguments))
+
+    def ending(self, handle):
+        reply = done(self.ask(handle.get_result_async))
+        return reply.status, reply.result.error_code
+
+    def cancel(self, handle):
+        assert done(self.ask(handle.cancel_goal_async)).goals_canceling
+
     def send(self, request, to=SERVED, feedback=None, **fields):
         until(self.clients[to].server_is_ready)
         goal = FollowJointTrajectory.Goal(trajectory=Writer().write(request), **fields)
-        return done(self.clients[to].send_goal_async(goal, feedback))
+        return done(self.ask(self.clients[to].send_goal_async, goal, feedback))
 
     def go(self, pose, to=SERVED):
         handle = self.send(Request(JOINTS, waypoints([0.6], [pose])), to)
-        assert ending(handle)[0] == GoalStatus.STATUS_SUCCEEDED
+        assert self.ending(handle)[0] == GoalStatus.STATUS_SUCCEEDED
         self.wait(0.15)
 
     def slow_goal(self, to=SERVED, **fields):
@@ -126,7 +132,7 @@ def test_a_goal_is_tracked_better_and_its_feedback_is_about_the_path(bench):
     for to in (DIRECT, SERVED):
         request, feedback = move(bench.measured, AWAY), []
         handle = bench.send(request, to, lambda message, to=feedback: to.append(message.feedback))
-        assert ending(handle) == (GoalStatus.STATUS_SUCCEEDED, Result.SUCCESSFUL)
+        assert bench.ending(handle) == (GoalStatus.STATUS_SUCCEEDED, Result.SUCCESSFUL)
         for each in feedback:
             wanted = request.trajectory.positions(nanoseconds(each.desired.time_from_start) / 1e9)
             assert each.desired.positions == pytest.approx(wanted, abs=1e-6)
@@ -138,16 +144,16 @@ def test_a_goal_is_tracked_better_and_its_feedback_is_about_the_path(bench):
 
 def test_preemption_and_cancellation_are_passed_on_and_the_weight_stays_carried(bench):
     first, second = bench.slow_goal(), bench.slow_goal()
-    assert ending(first) == (GoalStatus.STATUS_ABORTED, Result.INVALID_GOAL)
-    assert done(second.cancel_goal_async()).goals_canceling
-    assert ending(second)[0] == GoalStatus.STATUS_CANCELED
+    assert bench.ending(first) == (GoalStatus.STATUS_ABORTED, Result.INVALID_GOAL)
+    bench.cancel(second)
+    assert bench.ending(second)[0] == GoalStatus.STATUS_CANCELED
     bench.wait(0.4)
     assert not bench.moving
     assert abs(bench.measured[0] - HOME[0]) < SAG / 2  # under the controller's own hold, it sinks
 
     third = bench.slow_goal()
     bench.go(HOME, DIRECT)
-    assert ending(third) == (GoalStatus.STATUS_ABORTED, Result.INVALID_GOAL)
+    assert bench.ending(third) == (GoalStatus.STATUS_ABORTED, Result.INVALID_GOAL)
 
 
 def test_tolerances_are_judged_against_the_path(bench):
@@ -155,8 +161,8 @@ def test_tolerances_are_judged_against_the_path(bench):
         return [JointTolerance(name="shoulder", position=position)]
 
     tight = {"path_tolerance": tolerance(0.006), "goal_tolerance": tolerance(0.003)}
-    assert ending(bench.send(move(bench.measured, AWAY), **tight))[1] == Result.SUCCESSFUL
-    assert ending(bench.send(move(bench.measured, HOME), DIRECT, **tight))[1] == -4
+    assert bench.ending(bench.send(move(bench.measured, AWAY), **tight))[1] == Result.SUCCESSFUL
+    assert bench.ending(bench.send(move(bench.measured, HOME), DIRECT, **tight))[1] == -4
     bench.go(HOME)
 
     # The braked arm stays within the widened tolerances, so only the node can notice.
@@ -164,10 +170,10 @@ def test_tolerances_are_judged_against_the_path(bench):
     try:
         nudge = move(bench.measured, bench.measured + np.array([0.006, 0]), 1.0)
         stuck = bench.send(nudge, path_tolerance=tolerance(0.002))
-        assert ending(stuck) == (GoalStatus.STATUS_ABORTED, Result.PATH_TOLERANCE_VIOLATED)
+        assert bench.ending(stuck) == (GoalStatus.STATUS_ABORTED, Result.PATH_TOLERANCE_VIOLATED)
         soon = Duration(nanosec=200_000_000)
         short = bench.send(nudge, goal_tolerance=tolerance(0.002), goal_time_tolerance=soon)
-        assert ending(short) == (GoalStatus.STATUS_ABORTED, Result.GOAL_TOLERANCE_VIOLATED)
+        assert bench.ending(short) == (GoalStatus.STATUS_ABORTED, Result.GOAL_TOLERANCE_VIOLATED)
     finally:
         bench.lab.call(f"{DIRECT}/release")
 
@@ -177,7 +183,7 @@ def test_a_running_goal_follows_the_speed_slider(bench):
     handle = bench.send(move(HOME, HOME + np.array([0, 1.0]), 1.6), feedback=feedback.append)
     bench.set("sim.speed_scaling", 0.6)
     try:
-        assert ending(handle)[0] == GoalStatus.STATUS_SUCCEEDED
+        assert bench.ending(handle)[0] == GoalStatus.STATUS_SUCCEEDED
     finally:
         bench.set("sim.speed_scaling", 1.0)
     errors = [abs(message.feedback.error.positions[1]) for message in feedback]
@@ -189,7 +195,7 @@ def test_bad_goals_are_rejected_and_leave_a_running_one_alone(bench):
     assert not bench.send(move(HOME, AWAY, joints=["shoulder", "wrist"])).accepted
     assert "do not match" in bench.arm.output
     assert not bench.send(move(HOME, [math.nan, 0])).accepted
-    assert done(running.cancel_goal_async()).goals_canceling
+    bench.cancel(running)
 
 
 def test_the_topic_takes_whole_trajectories_and_streams(bench):
@@ -220,7 +226,17 @@ def test_a_node_that_ends_has_its_goal_stopped_and_nobody_elses(bench):
     killed.kill()
     until(lambda: not bench.moving, 15)
     until(lambda: not is_alive(watchdogs[0]))
-    assert (bench.run / "guardian.log").read_text().count("the plant is safe") == 2
+    assert (bench.run / "guardian.log").read_text().count("the plant is safe") >= 2
+
+
+def test_the_goal_of_a_frozen_node_is_stopped_and_the_node_recovers(bench):
+    handle, served = bench.slow_goal(), bench.node.output.count("Serving")
+    bench.node.send_signal(signal.SIGSTOP)
+    until(lambda: not bench.moving, 15)
+    bench.node.send_signal(signal.SIGCONT)
+    assert bench.ending(handle)[0] in (GoalStatus.STATUS_CANCELED, GoalStatus.STATUS_ABORTED)
+    until(lambda: bench.node.output.count("Serving") > served)
+    bench.go(HOME)
 
 
 def test_a_simulated_run_needs_force_and_sigint_aborts_the_goal(shared):
@@ -228,7 +244,7 @@ def test_a_simulated_run_needs_force_and_sigint_aborts_the_goal(shared):
     refused, forced = shared.start("refused", run=run), shared.start("forced", "--force", run=run)
     refused.ends(1, "the run was simulated")
     forced.says("Serving")
-    result = shared.slow_goal("forced").get_result_async()
+    result = shared.ask(shared.slow_goal("forced").get_result_async)
     shared.wait(0.2)
     forced.send_signal(signal.SIGINT)
     forced.ends(0, "Going ahead, although")

@@ -79,22 +79,27 @@ def main(lab):
     )
     until(lambda: direct.server_is_ready() and served.server_is_ready())
 
+    def processor_time():
+        return int(Path(f"/proc/{node.pid}/schedstat").read_text().split()[0]) / 1e9
+
     def seconds(client, goal):
+        """Until the goal arrives, and the node's processor time until its answer."""
         time.sleep(0.1)
-        began = time.perf_counter()
-        until(client.send_goal_async(goal).done)
-        until(lambda: arrivals)
-        return arrivals.pop() - began
+        used, began = processor_time(), time.perf_counter()
+        sending = lab.node.executor.create_task(client.send_goal_async, goal)
+        until(lambda: arrivals and sending.done() and sending.result().done())
+        return arrivals.pop() - began, processor_time() - used
 
     for points, duration in GOALS:
         times = np.linspace(0, duration, points)
         path = Trajectory(times, wandering(duration, 9).sample(times), np.full(points, QUINTIC))
         goal = FollowJointTrajectory.Goal(trajectory=Writer().write(Request(JOINTS, path)))
         rounds = np.array([(seconds(direct, goal), seconds(served, goal)) for _ in range(ROUNDS)])
-        delays = 1e3 * (rounds[:, 1] - np.median(rounds[:, 0]))
+        delays = 1e3 * (rounds[:, 1, 0] - np.median(rounds[:, 0, 0]))
         print(
             f"{points} points over {duration:g} s: median {np.median(delays):.1f} ms, "
-            f"best {delays.min():.1f}, worst {delays.max():.1f} of {ROUNDS}"
+            f"worst {delays.max():.1f} of {ROUNDS}; "
+            f"the node computes for {1e3 * np.median(rounds[:, 1, 1]):.1f} ms"
         )
     assert "without correction" not in node.output, node.output
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import numpy as np
 from action_msgs.msg import GoalStatus
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.action.server import GoalEvent, ServerGoalHandle
@@ -24,7 +23,6 @@ from wp_controller.serving.planner import Plan, Planner, Uncorrected
 from wp_controller.serving.tolerances import Tolerances, exceeds
 
 Result = FollowJointTrajectory.Result
-GetResult = FollowJointTrajectory.Impl.GetResultService
 RESULT_TIMEOUT = 10  # s for which an ended goal is remembered
 RESCALE = 0.05  # the change of the speed slider for which a running goal is corrected anew
 RESCALE_EVERY = 0.25  # s at most
@@ -48,6 +46,7 @@ class ActionRelay:
     """Waits for each answer of the controller, so goals and cancellations keep their order."""
 
     def __init__(self, node: Node, link: Link, planner: Planner, controller: Controller) -> None:
+        self.accepting = False  # whether a watchdog stands by
         self._link = link
         self._planner = planner
         self._controller = controller
@@ -55,7 +54,6 @@ class ActionRelay:
         self._writer = messages.Writer(POINTS)
         self._open: list[Relayed] = []  # those without a result; the last may be the current one
         self._current: Relayed | None = None
-        self._results = node.create_client(GetResult, f"{link.action}/get_result")
         feedback = FollowJointTrajectory.Impl.FeedbackMessage
         node.create_subscription(feedback, f"{link.action}/feedback", self._on_feedback, 10)
         self._server = ActionServer(
@@ -89,13 +87,17 @@ class ActionRelay:
         if self._current:
             self._current.plan = None
 
-    def close(self) -> None:
-        """Stop the running goal, and tell its client."""
+    def suspend(self, reason: str) -> None:
+        """Stop the running goal, give its client the `reason`, and accept no more."""
+        self.accepting = False
         if self._current and not self._current.success:
             self._stop(self._current)
-        self._abort_all("The node that corrects the goal has ended.")
+        self._abort_all(reason)
 
     def _on_goal(self, request: Any) -> GoalResponse:
+        if not self.accepting:
+            self._log.error("Refusing a goal: the watchdog is not ready")
+            return GoalResponse.REJECT
         goal = Relayed(request, messages.read_tolerances(request, self._controller))
         plan = None
         try:
@@ -135,9 +137,7 @@ class ActionRelay:
         if (goal_id := self._link.send(message)) is None:
             return False
         goal.goal_id, goal.plan = goal_id, plan
-        request = GetResult.Request()
-        request.goal_id.uuid = np.frombuffer(goal_id, np.uint8)
-        self._results.call_async(request).add_done_callback(partial(self._on_result, goal, goal_id))
+        self._link.result(goal_id).add_done_callback(partial(self._on_result, goal, goal_id))
         return True
 
     def _on_feedback(self, message: Any) -> None:

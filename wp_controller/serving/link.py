@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from action_msgs.msg import GoalStatusArray
 from action_msgs.srv import CancelGoal
+from rclpy.task import Future
 from std_msgs.msg import Float64
 
 from wp_controller.rigs.trajectory_controller.ros_link import SPEED_SCALING, UNDER_WAY, Address
@@ -24,10 +25,11 @@ from wp_controller.serving.messages import elapsed, nanoseconds
 PATIENCE = 2.0  # s for an answer of the controller
 STALE = 1.0  # s without a state, after which the controller counts as inactive
 SendGoal = FollowJointTrajectory.Impl.SendGoalService
+GetResult = FollowJointTrajectory.Impl.GetResultService
 
 
 class Link:
-    """Needs no executor. Only the newest state is taken, so its rate costs nothing."""
+    """Only results need the executor. Only the newest state is taken, whatever its rate."""
 
     def __init__(self, process: Process, address: Address) -> None:
         self.address = address
@@ -42,6 +44,7 @@ class Link:
         self._scales = False  # whether the controller fills in its speed_scaling_factor
         self._goals = Caller(node, SendGoal, f"{self.action}/send_goal")
         self._cancels = Caller(node, CancelGoal, f"{self.action}/cancel_goal")
+        self._results = node.create_client(GetResult, f"{self.action}/get_result")
         self._receiver = receiver = Receiver(process)
         self._status = f"{self.action}/status"
         states = f"{address.controller}/controller_state"
@@ -52,7 +55,7 @@ class Link:
         )
 
     def connected(self) -> bool:
-        ready = self._goals.ready and self._cancels.ready
+        ready = self._goals.ready and self._cancels.ready and self._results.service_is_ready()
         return ready and self._node.count_publishers(self._status) > 0
 
     def state(self, wait: float = 0.0) -> ArmState | None:
@@ -73,6 +76,12 @@ class Link:
         if (reply := _await(self._goals.reply)) is None:
             self._unanswered.add(goal_id)
         return goal_id if reply and reply.accepted else None
+
+    def result(self, goal_id: bytes) -> Future:
+        """The reply that comes when this goal has ended."""
+        request = GetResult.Request()
+        request.goal_id.uuid = np.frombuffer(goal_id, np.uint8)
+        return self._results.call_async(request)
 
     def cancel(self, goal_id: bytes) -> bool:
         """Whether the controller has agreed to cancel this goal."""

@@ -45,16 +45,12 @@ def serve_run(
         _show(list(run.mismatches(survey, robot)), force)
         link = Link(process, Address(controller, survey.joints, survey.interface))
         make = partial(CancelOurGoal.for_watchdog, address=link.address)
-        with closing(Watchdog(make, PATIENCE, run.folder)) as watchdog:
-
-            def ready() -> bool:
-                watchdog.check()
-                return watchdog.ready and link.connected()
-
-            if not _wait(process, ready, START_UP):
-                raise Stopped(f"{controller} offers no follow_joint_trajectory action")
-            _wait(process, link.state, 1.0)  # an inactive controller has none, and is served too
-            _relay(process, link, watchdog, run, Controller.of(survey))
+        action = None
+        while not process.signalled:
+            with closing(Watchdog(make, PATIENCE, run.folder)) as watchdog:
+                _connect(process, link, watchdog)
+                action = action or _relays(process, link, run, Controller.of(survey))
+                _serve(process, link, watchdog, action)
 
 
 def _survey(process: Process, controller: str) -> Survey:
@@ -91,15 +87,28 @@ def _show(mismatches: list[str], force: bool) -> None:
         say(f"Going ahead, although:{lines}")
 
 
-def _relay(
-    process: Process, link: Link, watchdog: Watchdog, run: LearnedRun, controller: Controller
-) -> None:
-    node, offsets = process.node, Offsets(run.correction, controller)
+def _connect(process: Process, link: Link, watchdog: Watchdog) -> None:
+    def ready() -> bool:
+        watchdog.check()
+        return watchdog.ready and link.connected()
+
+    if not _wait(process, ready, START_UP):
+        raise Stopped(f"{link.address.controller} offers no follow_joint_trajectory action")
+    _wait(process, link.state, 1.0)  # an inactive controller has none, and is served too
+
+
+def _relays(process: Process, link: Link, run: LearnedRun, controller: Controller) -> ActionRelay:
+    offsets = Offsets(run.correction, controller)
     planner = Planner(offsets, controller)
-    action = ActionRelay(node, link, planner, controller)
-    TopicRelay(node, link, planner, Stream(offsets, controller), action)
+    action = ActionRelay(process.node, link, planner, controller)
+    TopicRelay(process.node, link, planner, Stream(offsets, controller), action)
     gc.collect()
     gc.freeze()  # or else a long goal's objects set off a collection of all that is loaded
+    return action
+
+
+def _serve(process: Process, link: Link, watchdog: Watchdog, action: ActionRelay) -> None:
+    """Returns on a signal, or when the watchdog has taken over or gone. No goal is left running."""
     supervised = time.monotonic()
 
     def vitals() -> None:
@@ -107,7 +116,8 @@ def _relay(
             raise Stopped("the node is stuck")
 
     with watchdog.guarding(CancelOurGoal(link), vitals):
-        name = node.get_fully_qualified_name()
+        name, reason = process.node.get_fully_qualified_name(), "The correcting node has ended."
+        action.accepting = True
         say(f"Serving {name}/follow_joint_trajectory and {name}/joint_trajectory")
         try:
             while not process.signalled:
@@ -116,6 +126,9 @@ def _relay(
                     watchdog.check()
                     action.supervise()
                     supervised = time.monotonic()
+        except Stopped:
+            reason = "The correcting node froze, or lost its watchdog."
+            say(f"{reason} It takes goals again once a new watchdog is ready.")
         finally:
-            action.close()
+            action.suspend(reason)
             process.spin_until(lambda: False, 0.2)  # sends the last results
