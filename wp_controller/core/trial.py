@@ -34,11 +34,16 @@ class Variant:
 
 @dataclass(frozen=True)
 class Trial:
-    """Values to try once."""
+    """Values to try once.
+
+    A `probe` is to be added to the reference position, and its rate to the reference velocity.
+    It is in rad, with the shape (ticks, joints).
+    """
 
     id: int
     values: dict[str, float]
     exploration: Exploration | None = None
+    probe: Array | None = field(default=None, compare=False, repr=False)
     variant: Variant = field(default=Variant(), kw_only=True, repr=False)
     correction: Any = field(default=None, kw_only=True, repr=False)  # a Correction of the command
 
