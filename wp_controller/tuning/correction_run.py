@@ -7,15 +7,18 @@ needs no snapshot.
 from __future__ import annotations
 
 import math
+from typing import TYPE_CHECKING
 
 from wp_controller.core.trial import Trial, Variant
-from wp_controller.learners.correction import Correction
 from wp_controller.motion.route import Route
 from wp_controller.tuning.cases import check_payloads, reserved, worse_motion
 from wp_controller.tuning.corrector import taught
 from wp_controller.tuning.journal import Record
 from wp_controller.tuning.session import VALIDATION, Session
 from wp_controller.tuning.validation import Verdict, validate
+
+if TYPE_CHECKING:
+    from wp_controller.learners.correction import Correction
 
 # Full speed is kept for validation. No two are alike, so none counts as a repeated path.
 LESSONS = (

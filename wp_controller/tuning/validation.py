@@ -6,10 +6,13 @@ import math
 from dataclasses import dataclass
 from functools import cache
 from statistics import fmean, median
+from typing import TYPE_CHECKING
 
 from wp_controller.core.trial import Trial
-from wp_controller.learners.correction import Correction
 from wp_controller.tuning.session import VALIDATION, Session
+
+if TYPE_CHECKING:
+    from wp_controller.learners.correction import Correction
 
 SIGNIFICANCE = 0.02
 WILD = 100  # a cost this many times the median of its like is a fault of measurement
