@@ -4,6 +4,7 @@ A bare action server stands for a controller of 7 joints. The delay is the time 
 goal until that server has it, through the node, less the same time without the node.
 """
 
+import gc
 import os
 import sys
 import tempfile
@@ -60,6 +61,7 @@ def controller(node):
 
     def accepted(handle):
         arrivals.append(time.perf_counter())
+        handle.request.trajectory.points = []
         handle.execute()
 
     action = "~/follow_joint_trajectory"
@@ -78,6 +80,8 @@ def main(lab):
         for name in ("lab", "lab_corrected")
     )
     until(lambda: direct.server_is_ready() and served.server_is_ready())
+    gc.collect()
+    gc.freeze()  # or this process's own collections would count as delay
 
     def processor_time():
         return int(Path(f"/proc/{node.pid}/schedstat").read_text().split()[0]) / 1e9

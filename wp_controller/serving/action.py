@@ -113,6 +113,7 @@ class ActionRelay:
         if not self._send(goal, plan):
             self._log.error("The controller has not accepted the goal")
             return GoalResponse.REJECT
+        request.trajectory.points = []  # rclpy keeps the request, for the collector to go through
         if self._current and self._current.success:
             self._abort(self._current, Result.INVALID_GOAL, "Preempted by a new goal.")
         self._current = goal
