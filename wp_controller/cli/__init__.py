@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from wp_controller.cli import commands, record, rehearsal
+from wp_controller.cli import commands, record, rehearsal, serve
 from wp_controller.errors import BadInput, Stopped
 from wp_controller.schema.arguments import FLAG
 
@@ -113,6 +113,16 @@ def _parser() -> argparse.ArgumentParser:
         add = command(run)
         add("folder", type=Path)
         add("--force", **force)
+
+    add = command(serve.serve)
+    add("folder", type=Path)
+    add("--controller", metavar="NAME", help="the trajectory controller's node, if not the run's")
+    add("--force", **force)
+
+    add = command(serve.correct)
+    add("folder", type=Path)
+    add("--trajectory", required=True, type=Path, metavar="IN.csv")
+    add("--out", required=True, type=Path, metavar="OUT.csv")
 
     command(commands.report)("folder", type=Path)
 
