@@ -36,6 +36,7 @@ bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks.race
 	$(BIN)/python -m benchmarks.servo
 	$(BIN)/python -m benchmarks.timing
+	$(BIN)/python -m benchmarks.timing.serving
 	$(BIN)/python -m benchmarks.rigs
 
 lint: $(VENV)/has-test $(VENV)/has-lint

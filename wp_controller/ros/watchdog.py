@@ -40,6 +40,7 @@ class Watchdog:
         keep_open: Sequence[int] = (),
     ) -> None:
         self._pipe, theirs = Pipe()
+        self._patience = patience
         self._log = folder / "guardian.log"
         with theirs, self._log.open("a") as log:
             self._child = subprocess.Popen(
@@ -66,7 +67,7 @@ class Watchdog:
     def check(self) -> None:
         """Raise Stopped if it cannot be relied on, or may have taken over."""
         if self._has_lapsed():
-            raise Stopped("the tuner froze, so its watchdog took over")
+            raise Stopped("this process froze, so its watchdog took over")
         if self._fault:
             raise Stopped(self._fault)
 
@@ -100,7 +101,7 @@ class Watchdog:
                 self._send("close", None)
                 raise Stopped(
                     f"{cause}. The plant has NOT confirmed that it is safe: {problem}. "
-                    f"The watchdog keeps trying for stop.patience; see {self._log}"
+                    f"The watchdog keeps trying for {self._patience:g} s; see {self._log}"
                 )
             self._send("armed", False)
 

@@ -17,7 +17,7 @@ from wp_controller.files.atomic import write_atomically
 from wp_controller.learners.correction import Correction
 from wp_controller.motion.files.checks import SPARSE, check_path
 from wp_controller.motion.files.samples import Samples, columns
-from wp_controller.motion.files.table import _cells, _header, read_csv
+from wp_controller.motion.files.table import find_header, read_csv, split_cells
 
 PERIOD = 0.005  # s between the samples of the offset, where the rows are uneven or denser
 STILL = 1e-4  # rad
@@ -64,10 +64,10 @@ def _rewritten(source: Path, samples: Samples, positions: Array) -> Iterator[str
     with source.open(encoding="utf-8", errors="surrogateescape", newline="") as file:
         lines = list(file)
     plain = (line.lstrip("\ufeff").rstrip("\r\n") for line in lines)
-    _, delimiter, names = _header(enumerate(plain, 1), source)
+    _, delimiter, names = find_header(enumerate(plain, 1), source)
     own = columns(names, samples.joints, str(source))
     rows = dict(zip(samples.lines.tolist(), positions, strict=True))
-    cells_of = {k: _cells(lines[k - 1].rstrip("\r\n"), delimiter) for k in rows}
+    cells_of = {k: split_cells(lines[k - 1].rstrip("\r\n"), delimiter) for k in rows}
     comma = any("," in cells[column] for cells in cells_of.values() for column in own)
     for number, line in enumerate(lines, 1):
         if number not in rows:

@@ -62,14 +62,14 @@ def read_csv(path: Path, joints: Sequence[str] | None = None) -> Samples:
 
     with opened(path, MAX_BYTES) as file:
         lines = _lines(file, path)
-        header, delimiter, names = _header(lines, path)
+        header, delimiter, names = find_header(lines, path)
         if joints is None:
             joints = [name for name in names if name and name != TIME]
         wanted = columns(names, [TIME, *joints], place(header))
         width, most = len(names), most_samples(len(joints))
         values, numbers = array("d"), array("q")
         for line, text in lines:
-            cells = _cells(text, delimiter)
+            cells = split_cells(text, delimiter)
             if COMMENT.match(text) or not any(map(str.strip, cells)):
                 continue
             if len(cells) < width or any(map(str.strip, cells[width:])):
@@ -97,13 +97,13 @@ def _lines(file: TextIO, path: Path) -> Iterator[tuple[int, str]]:
         yield line, text.replace("\0", "\ufffd")
 
 
-def _cells(text: str, delimiter: str) -> list[str]:
+def split_cells(text: str, delimiter: str) -> list[str]:
     if '"' in text or delimiter == " ":
         return next(csv.reader([text.strip(" \n")], delimiter=delimiter, skipinitialspace=True))
     return text.split(delimiter)
 
 
-def _header(lines: Iterator[tuple[int, str]], path: Path) -> tuple[int, str, list[str]]:
+def find_header(lines: Iterator[tuple[int, str]], path: Path) -> tuple[int, str, list[str]]:
     """The line, the delimiter and the names of the first row that has a `time` cell and another.
 
     numpy writes its header after a `#`. Spaces part the names only if `time` comes first,
@@ -111,7 +111,7 @@ def _header(lines: Iterator[tuple[int, str]], path: Path) -> tuple[int, str, lis
     """
     for line, text in lines:
         for delimiter in DELIMITERS:
-            cells = _cells(text.lstrip("# "), delimiter)
+            cells = split_cells(text.lstrip("# "), delimiter)
             names = [OUR_UNIT.sub("", cell.strip().strip("'")) for cell in cells]
             while names and not names[-1]:
                 names.pop()
