@@ -84,6 +84,15 @@ def test_gains_that_change_nothing_stop_the_run(lab, quirk, reason):
     assert arm.gains() == arm.originals and not lab.trials()
 
 
+def test_init_says_that_gains_oscillate_although_the_arms_clock_is_slow(lab):
+    ringing = {
+        f"gains.{joint}.{kind}": v for joint in JOINTS for kind, v in (("p", 3e3), ("d", 3.0))
+    }
+    ArmBench(lab, **ringing, **{"sim.speed": 0.3})
+    lab.cli(*INIT).ends(1, "these gains oscillate")
+    assert not (lab.folder / "arm.yaml").exists()
+
+
 def test_check_names_each_problem(lab):
     arm = ArmBench(lab, **{"sim.distribution": "humble", "constraints.elbow.trajectory": 0.1})
     typo = {"gains.elbow.pp": {"start": 1.0, "lower": 0.5, "upper": 2.0}}

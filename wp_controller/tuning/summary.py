@@ -19,9 +19,9 @@ FIGURES = {
 }
 
 
-def rounded(value: float) -> str:
-    """To four digits, and without an exponent up to a million."""
-    return f"{float(f'{value:.4g}'):g}"
+def rounded(value: float, digits: int = 4) -> str:
+    """To so many digits, and without an exponent up to a million."""
+    return f"{float(f'{value:.{digits}g}'):g}"
 
 
 def verdict_sentence(result: Record) -> str:
@@ -110,7 +110,7 @@ def margin_table(result: Record) -> list[list[str]]:
 
 def _figure(figures: Record, key: str) -> str:
     unsettled = key == "settling" and figures["settled"] < 1
-    return f"{'over ' * unsettled}{1000 * figures[key]:.3g}"
+    return f"{'over ' * unsettled}{rounded(1000 * figures[key], 3)}"
 
 
 def _gain(errors: tuple[float, float]) -> float:

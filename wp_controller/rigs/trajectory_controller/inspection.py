@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
@@ -24,7 +25,8 @@ from wp_controller.ros.process import DISCOVERY, Process, helper_process
 from wp_controller.schema.arguments import RosArguments
 from wp_controller.tuning.progress import say
 
-LISTEN = 0.7  # s
+LISTEN = 0.7  # s, on this clock and on the controller's
+LISTEN_TO_MOTION = 2.5  # s
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
@@ -76,18 +78,28 @@ class Inspection:
 
     def _listen(self) -> tuple[list[ControllerState], str]:
         states: list[ControllerState] = []
-        deadline = time.monotonic() + DISCOVERY
+        since = time.monotonic()  # the first state, once that has come
         try:
-            while time.monotonic() < deadline and not self._process.signalled:
+            while (waited := time.monotonic() - since) < DISCOVERY and not self._process.signalled:
+                if waited > LISTEN and _are_enough(states):
+                    break
                 self._process.spin(0.0)
                 for state in self.link.receive():
                     if not states:
-                        deadline = time.monotonic() + LISTEN
+                        since = time.monotonic()
                     if not states or state.sample.time > states[-1].sample.time:
                         states.append(state)
         except Stopped as error:
             return states, str(error)
         return states, self.link.fault
+
+
+def _are_enough(states: Sequence[ControllerState]) -> bool:
+    """An arm that moves is watched for longer, to tell a slow oscillation from a drift."""
+    if not states:
+        return False
+    moves = np.ptp([state.sample.position for state in states], axis=0).max() > findings.MOVED
+    return states[-1].sample.time - states[0].sample.time > (LISTEN_TO_MOTION if moves else LISTEN)
 
 
 def draft_settings(
