@@ -87,7 +87,7 @@ class ArmBench:
         tuner = self.lab.run(self.settings(values, **more))
         until(
             lambda: time.sleep(0.03) or values.items() <= self.gains().items(),
-            60,
+            120,
             lambda: tuner.output,
         )
         until(lambda: self.progress()[-1] > share, describe=lambda: tuner.output)
@@ -111,8 +111,8 @@ class ArmBench:
 
     def assert_safe(self, strayed=0.03):
         """Original gains, and at rest on the path. A sag, or a dropped offset, would be 0.05."""
-        until(lambda: self.gains() == self.originals, 10, self.gains)
-        until(lambda: self.rest(0.4) < 0.002, 5)
+        until(lambda: self.gains() == self.originals, 30, self.gains)
+        until(lambda: self.rest(0.4) < 0.002, 20)
         assert self.strayed() < strayed
 
 

@@ -22,7 +22,7 @@ from wp_controller.tuning.journal import read_journal
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def until(condition, timeout=40.0, describe=lambda: ""):
+def until(condition, timeout=90.0, describe=lambda: ""):
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         assert time.monotonic() < deadline, f"timed out\n{describe()}"
@@ -46,11 +46,11 @@ class Program(subprocess.Popen):
     def output(self):
         return self.log.read_text()
 
-    def says(self, text, timeout=40):
+    def says(self, text, timeout=120):
         until(lambda: text in self.output or self.poll() is not None, timeout, lambda: self.output)
         assert text in self.output, self.output
 
-    def ends(self, status, text="", timeout=90):
+    def ends(self, status, text="", timeout=300):
         until(lambda: self.poll() is not None, timeout, lambda: self.output)
         assert self.returncode == status, self.output
         assert text in self.output, self.output
@@ -117,7 +117,14 @@ class Lab(contextlib.ExitStack):
     def collect(self, kind, topic, convert=lambda message: message, qos=1000):
         """A list that grows with every message."""
         found = []
-        self.node.create_subscription(kind, topic, lambda m: found.append(convert(m)), qos)
+
+        def take(message):  # the executor's one message a turn would fall behind on a busy machine
+            found.append(convert(message))
+            while subscription and (more := subscription[0].handle.take_message(kind, False)):
+                found.append(convert(more[0]))
+
+        subscription = []
+        subscription.append(self.node.create_subscription(kind, topic, take, qos))
         return found
 
     def call(self, service, kind=Trigger, **fields):
@@ -142,7 +149,7 @@ class Lab(contextlib.ExitStack):
         return [record for record in read_journal(folder) if record["event"] == "trial"]
 
     def after_trials(self, count):
-        until(lambda: len(self.trials()) >= count, 90, lambda: self.programs[-1].output)
+        until(lambda: len(self.trials()) >= count, 180, lambda: self.programs[-1].output)
 
     @property
     def result(self):

@@ -35,12 +35,13 @@ def test_the_cost_is_that_of_the_controllers_own_error(lab, interface):
     lab.run(arm.settings(explore=False, trials=3, parameters=bounds)).ends(0)
     trial = lab.trials()[1]
     recording = load_recording(recording_path(lab.out, trial["id"]))
-    seen, ticks = np.array(states), len(recording.time)
+    ticks = len(recording.time)
     assert recording.time[-1] == pytest.approx(1.8, abs=0.01) and ticks > 440
-    middle = ticks // 4  # the errors tell the passes apart
-    mark = [recording.reference_position[middle, 1], recording.error[middle, 1]]
-    first = np.abs(seen - mark).sum(axis=1).argmin() - middle
-    cost = np.mean(seen[first : first + ticks, 1] ** 2) / TRACKING_UNIT**2
+    marks = np.c_[recording.reference_position[:, 1], recording.error[:, 1]]  # no two are alike
+    until(lambda: np.abs(np.array(states) - marks[-1]).sum(axis=1).min() < 1e-9)
+    seen = np.array(states)
+    first, last = (np.abs(seen - mark).sum(axis=1).argmin() for mark in marks[[0, -1]])
+    cost = np.mean(seen[first : last + 1, 1] ** 2) / TRACKING_UNIT**2
     assert trial["terms"]["elbow"]["tracking"] == pytest.approx(cost, 0.01)
 
 
@@ -77,12 +78,13 @@ def test_the_run_yields_to_another_node(lab, by):
         outcome = sent.result().get_result_async()
         until(outcome.done)
         assert outcome.result().result.error_code == 0
-        assert np.abs(arm.position - pose).max() < 0.03
+        until(lambda: np.abs(arm.position - pose).max() < 0.03)
     else:
         topic.publish(trajectory)
     tuner.ends(1, "another node")
     until(lambda: arm.gains() == arm.originals and not lab.processes()[1:])
-    assert references[-1] == pose and not lab.trials() and not backups(lab)
+    until(lambda: references[-1] == pose)
+    assert not lab.trials() and not backups(lab)
 
 
 def test_gains_restored_to_an_inactive_controller_are_seen_to_act(lab):
@@ -97,9 +99,8 @@ def test_gains_restored_to_an_inactive_controller_are_seen_to_act(lab):
     assert arm.gains() == arm.originals and backups(lab)
     lab.call("arm_controller/activate")
     until(lambda: not is_alive(watchdog))
-    arm.rest(1.0)
-    error, output = np.mean(states[-100:], axis=0)
-    assert output / error == pytest.approx(240, 0.05) and not backups(lab)
+    until(lambda: np.divide(*np.mean(states[-100:], axis=0)) == pytest.approx(1 / 240, 0.05))
+    assert not backups(lab)
 
 
 def test_apply_and_restore_refuse_another_arm_unless_forced(lab):

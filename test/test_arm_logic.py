@@ -234,6 +234,18 @@ def test_gains_that_someone_else_changes_are_not_learned_from():
         bench.assert_safe(strayed=0.04)
 
 
+def test_states_that_come_late_are_not_taken_for_ignored_gains():
+    bench = Bench().start()
+    receive, queue = bench.link.receive, []
+
+    def late():
+        queue.append(receive())
+        return queue.pop(0) if len(queue) > 20 else []
+
+    bench.link.receive = late
+    assert bench.trial(STIFF).ending == "completed"
+
+
 def test_gains_that_do_not_act_stop_the_run_before_the_arm_sinks():
     bench = Bench(ignore_gains=True).start()
     with pytest.raises(Stopped, match="ignores its parameters"):

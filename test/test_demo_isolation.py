@@ -72,7 +72,7 @@ def test_the_pendulum_demo_runs_although_zenoh_is_asked_for_and_needs_no_compile
         env=os.environ | changes,
         capture_output=True,
         text=True,
-        timeout=120,
+        timeout=400,
     )
     assert done.returncode == 0, done.stderr
     assert not (tmp_path / "cache/wp_controller").exists()

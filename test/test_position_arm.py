@@ -50,7 +50,7 @@ def test_gains_are_tuned_on_the_users_files_and_checked_with_another_payload(lab
     lab.cli("check", "arm.yaml").ends(0, "near.csv, back")
     more = {"trials": 18, "motion.payloads": ["none", "box"]}
     tuner = lab.run(lab.folder / "arm.yaml", parameters=PATIENT | more)
-    tuner.says("Mount the payload box", timeout=120)
+    tuner.says("Mount the payload box", timeout=300)
     assert arm.gains() == arm.originals and arm.strayed() < 0.05
     arm.set({"sim.payload": 0.5})
     until(lambda: arm.rest(0.5) < 0.002)

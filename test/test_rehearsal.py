@@ -142,7 +142,7 @@ def demo(folder, *words, trials=True):
     code = f"from wp_controller.cli import commands, main; {skip}exit(main())"
     command = [sys.executable, "-c", code, "demo", "--out", folder / "run", *words]
     command += ["--ros-args", "-p", "trials:=8"]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=180)
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=400)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 

@@ -1,7 +1,5 @@
 """The stand-in's action, controller state and lifecycle, as another node sees them."""
 
-import time
-
 import numpy as np
 import pytest
 
@@ -115,9 +113,10 @@ def test_lifecycle_mute_and_live_settings(lab):
     assert not client.states[-1].feedback.velocities
 
     lab.call("arm_controller/mute")
-    time.sleep(0.5)
-    heard, seen = len(client.joint_states), len(client.states)
-    client.until(lambda: len(client.states) > seen + 50)
-    assert len(client.joint_states) == heard
+
+    def stamp(messages):
+        return messages[-1].header.stamp.sec + messages[-1].header.stamp.nanosec / 1e9
+
+    client.until(lambda: stamp(client.states) > stamp(client.joint_states) + 2)
     lab.call("arm_controller/deactivate")
     assert client.fate(goal) == (ABORTED, -1)

@@ -29,6 +29,7 @@ RATIO = 1.3  # the largest factor by which a step changes a gain
 SAG_STEP = 0.004  # rad that a step may move an arm whose reference is not ours
 SAG_TIME = 0.06  # s that such a step takes, at least
 TRANSIT = 0.02  # s after a reply in which states may still be from before the change
+LATE = 0.4  # s after a reply, from which states that show the old gains are believed
 DRAIN_STEPS = 3
 EMPTY = 1e-6  # an integral below this is none
 
@@ -82,6 +83,7 @@ class LiveGains:
             self._suit(np.maximum(self._p(old), self._p(new)), carried)
             self._await(written, old, carried)
             self._suit(self._p(new), carried)
+            self._await_effect()
             found = self.observe(carried)
         except Refused:
             self.values = old
@@ -153,6 +155,17 @@ class LiveGains:
         if not executor.wait(answered, executor.patience):
             raise Stopped("a node does not answer the request to set its parameters")
         self._stale_states = executor.taken
+
+    def _await_effect(self) -> None:
+        """On a busy computer, states from before a change can come well after its reply."""
+        executor = self._executor
+        stamp, now = executor.time + LATE, executor.link.now() + LATE
+
+        def decided() -> bool:
+            overdue = executor.time > stamp and executor.link.now() > now
+            return self._has_fresh_states() and (overdue or not self._differing(self.values))
+
+        executor.wait(decided)
 
     def _drain(self) -> None:
         """Empty the integrators whose `i` is back at 0. Jazzy would keep them as a fixed effort."""
