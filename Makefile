@@ -30,12 +30,13 @@ demo: $(VENV)/has-arm
 	$(BIN)/python -m wp_controller demo $(ARGS)
 
 test: $(VENV)/has-test
-	$(BIN)/python -m pytest -n 6 --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest -n 4 --dist worksteal $(ARGS)
 
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks.race
 	$(BIN)/python -m benchmarks.servo
 	$(BIN)/python -m benchmarks.timing
+	$(BIN)/python -m benchmarks.timing.serving
 	$(BIN)/python -m benchmarks.rigs
 
 lint: $(VENV)/has-test $(VENV)/has-lint
