@@ -34,6 +34,7 @@ test: $(VENV)/has-test
 
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks.race
+	$(BIN)/python -m benchmarks.suite --fresh
 	$(BIN)/python -m benchmarks.servo
 	$(BIN)/python -m benchmarks.timing
 	$(BIN)/python -m benchmarks.timing.serving

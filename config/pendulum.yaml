@@ -4,6 +4,7 @@ tuner:
     rig: direct
     command_interface: effort
     lockstep: true
+    method: weight_perturbation
     trials: 60
     joints: [pivot]
     parameters:

@@ -21,7 +21,8 @@ LAYOUT = Layout(("a", "b"), ("u",))
 POLICY = make_policy(PolicySettings(kind="linear"), LAYOUT, 0)
 TARGET = np.array([0.6, -0.5])
 AS_WRITTEN = {"learning_rate": 0.01, "clip": 0, "max_step": 1e9, "sigma": 0.1}
-TEXTBOOK = [name for name in METHODS if name not in ("weight_perturbation", "fitted_perturbation")]
+ROBOT_METHODS = ("weight_perturbation", "fitted_perturbation", "trust_region")
+TEXTBOOK = [name for name in METHODS if name not in ROBOT_METHODS]
 SETUPS = [(method, {}) for method in TEXTBOOK] + [
     ("finite_differences", {"step": "adagrad", "batch": 2}),
     ("textbook_perturbation", {"baseline": "second_trial", "noise": "uniform"}),

@@ -165,7 +165,7 @@ def test_follows_a_drifting_plant(method):
 def test_names_do_not_matter(method):
     arm, twin = ToyArm(6), ToyArm(6)
     renamed = [
-        replace(p, name=f"x{k}", group=f"g{9 - k // 3}", kind=f"k{9 - k % 3}")
+        replace(p, name=f"x{k}", group=f"g{9 - k // 3}", kind=f"gain{9 - k % 3}")
         for k, p in enumerate(arm.parameters)
     ]
 

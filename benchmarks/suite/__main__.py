@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import argparse
 import json
-from pathlib import Path
 
 import numpy as np
 
 from benchmarks.suite.contestants import OURS, RIVALS
 from benchmarks.suite.heat import Heat
-from benchmarks.suite.sets import SETS, draw, lowest
+from benchmarks.suite.sets import CACHE, SETS, draw, lowest
 
 TRIALS = 30
-CACHE = Path(__file__).with_name("rivals.json")  # the rivals' results, and each least cost
 
 
 def play(contestant: str, name: str) -> list[float]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import zlib
+from pathlib import Path
 
 import numpy as np
 from scipy import optimize
@@ -11,6 +12,7 @@ from scipy import optimize
 from benchmarks.suite import formulas, plants
 from benchmarks.suite.problem import Problem
 
+CACHE = Path(__file__).with_name("rivals.json")  # the rivals' results, and each least cost
 TUNED_ON = (formulas.bowl, formulas.valley, formulas.sparse, formulas.cliff)
 TUNED_ON += (plants.process, plants.wheel, plants.weights)
 UNSEEN = (formulas.well, formulas.ridge)

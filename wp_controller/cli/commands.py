@@ -142,6 +142,7 @@ def plan(job: Job) -> list[str]:
     what = f"{len(job.parameters)} parameters" if job.parameters else "a correction of the command"
     return [
         f"It tunes {what} in at most {job.settings.trials} trials.",
+        f"The method is {job.settings.method}.",
         *job.settings.plan(),
     ]
 

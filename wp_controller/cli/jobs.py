@@ -26,9 +26,8 @@ from wp_controller.tuning.settings import MEASURE, RunSettings
 
 def load_job(arguments: RosArguments) -> Job[Any]:
     """The job of a new run, with its settings checked as a whole."""
-    settings = own_settings(arguments.load(AllSettings, partial(_check, arguments))).resolved(
-        arguments
-    )
+    given = arguments.load(AllSettings, partial(_check, arguments))
+    settings = own_settings(given).resolved(arguments).with_method()
     policy, parameters = settings.what_to_tune()
     if not settings.start_from:
         return Job(settings, arguments, parameters, policy)
@@ -73,6 +72,7 @@ def refuse_changes(job: Job[RunSettings], budgets: Sequence[int] = ()) -> None:
         return
     old = schema.flatten(job.settings)
     new = schema.flatten(present_settings(job))
+    new["method"] = new["method"] or old["method"]  # a run keeps the default that it began with
     if new["trials"] in budgets:
         new["trials"] = old["trials"]
     for key, former in FORMER_DEFAULTS.items():
@@ -100,11 +100,13 @@ def _notes(run: RunValues, absent: Sequence[str]) -> Iterator[str]:
 def _check(arguments: RosArguments, given: Any) -> None:
     settings = own_settings(given).resolved(arguments)
     settings.check()
+    settings = settings.with_method()
+    settings.check()  # some settings contradict only the method that was picked
     if settings.method not in METHODS:
         if settings.method not in settings.OWN_METHODS:
             raise BadInput(f"method: the rig `{settings.rig}` does not have {settings.method}")
         if settings.method != MEASURE:
-            Options(settings.method, asdict(settings.learning)).refuse_the_rest()
+            Options(str(settings.method), asdict(settings.learning)).refuse_the_rest()
         return
     policy, parameters = settings.what_to_tune()
     if not parameters:

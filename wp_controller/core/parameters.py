@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from wp_controller.core.arrays import Array
 from wp_controller.errors import BadInput
 
 Value: TypeAlias = Any  # a float, or as its Parameter says an int, a bool or a str
+GAIN = re.compile(r"(.*[_:/])?(k?[pid]|k[pidv]_.*|gains?|stiffness|damping)\d*", re.IGNORECASE)
 LARGEST_INTEGER = 2**53  # a float holds every whole number up to it
 # Learners perturb by a good tenth of a reach or of a unit, which has to change an integer.
 STEPS_IN_REACH = 5  # at least
@@ -58,6 +60,12 @@ class Parameter:
             self._settle_range(unbounded)
         else:
             self._settle_choices(unbounded)
+
+    @property
+    def is_gain(self) -> bool:
+        """Whether it is a real number from 0 up, of a kind such as `p`, `kd` or `speed_gain`."""
+        named = GAIN.fullmatch(self.kind or self.name.rpartition(".")[2])
+        return bool(named) and self.lower >= 0 and not (self.integer or self.choices)
 
     def number(self, value: Value) -> float:
         """`value` on the scale of the bounds: itself, or its index among the choices."""
@@ -126,7 +134,7 @@ class Space:
         reach: The longest safe jump: a factor of e, or a quarter of the range. For a discrete
             coordinate it is at least STEPS_IN_REACH steps, which may be more than its range.
         logarithmic: Whether it is on a log scale.
-        gains: Whether it is on a log scale and not discrete.
+        gains: Whether it is a gain: see `Parameter.is_gain`.
         integers: Whether it stands for a whole number.
         choices: How many choices it has, or 0 if it is not a choice.
         discrete: Whether it is an integer or a choice.
@@ -147,7 +155,7 @@ class Space:
         self._starts = {p.name: p.value(p.number(p.start)) for p in parameters}
         self._lower, self._upper = np.array([(p.lower, p.upper) for p in self.parameters], float).T
         self.logarithmic = (self._lower >= 0) & (self.choices == 0)
-        self.gains = self.logarithmic & ~self.discrete
+        self.gains = self.logarithmic & np.array([p.is_gain for p in self.parameters])
         self._offset = np.array([_offset(p) for p in self.parameters])[self.logarithmic]
         self._unit = np.maximum(self._upper / 2 - self._lower / 2, STEPS_IN_UNIT * self.discrete)
         self.start = self.coordinates(self._starts)

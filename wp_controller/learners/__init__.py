@@ -10,6 +10,7 @@ from numpy.random import Generator
 from wp_controller.core.parameters import Space
 from wp_controller.errors import BadInput
 from wp_controller.learners import textbook
+from wp_controller.learners.default import default_method
 from wp_controller.learners.fitted_perturbation import FittedPerturbation
 from wp_controller.learners.learner import Learner
 from wp_controller.learners.options import Options
@@ -19,7 +20,7 @@ from wp_controller.learners.weight_perturbation import WeightPerturbation
 from wp_controller.policies import Policy
 from wp_controller.spelling import advice
 
-__all__ = ["LOOP_METHOD", "METHODS", "LearningSettings", "make_learner"]
+__all__ = ["LOOP_METHOD", "METHODS", "LearningSettings", "default_method", "make_learner"]
 
 LOOP_METHOD = "frequency_response"  # it needs a PidLoop, which none of METHODS takes
 METHODS: dict[str, Callable[[Space, Generator, Policy | None, Options], Learner]] = {
@@ -36,9 +37,15 @@ METHODS: dict[str, Callable[[Space, Generator, Policy | None, Options], Learner]
 
 
 def make_learner(
-    method: str, space: Space, rng: Generator, policy: Policy | None, options: Mapping[str, Any]
+    method: str | None,
+    space: Space,
+    rng: Generator,
+    policy: Policy | None,
+    options: Mapping[str, Any],
 ) -> Learner:
     """`options` are the `learning` settings; None is the same as leaving one out."""
+    if method is None:
+        method = default_method(space.parameters, policy, options)
     if method not in METHODS:
         raise BadInput(f"method: {method!r} is unknown. {advice(method, [*METHODS, LOOP_METHOD])}")
     given = Options(method, options)

@@ -4,20 +4,32 @@ from __future__ import annotations
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
 from wp_controller.core.parameters import Space
+from wp_controller.core.snapshot import fields
+from wp_controller.core.trial import Episode
 from wp_controller.errors import BadInput
-from wp_controller.learners.cautious.credit_assignment import CreditAssignment
+from wp_controller.learners.cautious.credit_assignment import CreditAssignment, Reading
 from wp_controller.learners.cautious.learner import CautiousLearner
 from wp_controller.learners.cautious.search import Search
 from wp_controller.learners.fitted.local_search import LocalSearch
 from wp_controller.learners.fitted.newton_search import NewtonSearch
+from wp_controller.learners.trust_region.effect import without_effect
+from wp_controller.learners.trust_region.gaussian_process import GaussianProcess
 
 MOST_PARAMETERS = 500
 SMALL_GROUP = 6  # parameters
+REVIEWS = (15, 20, 25, 30, 40, 50)  # the lengths at which a block is searched for effects
 
 
 class FittedPerturbation(CautiousLearner):
-    """Fits a model of the cost to recent trials, and picks each perturbation by it."""
+    """Fits a model of the cost to recent trials, and picks each perturbation by it.
+
+    `block` has a row for each recent trial: its point, and then each group's cost. An effect that
+    a whole block has `shown` is not doubted again. A snapshot of format 1 has no such fields.
+    """
+
+    SAVED = CautiousLearner.SAVED | fields("block", "shown", "idle")
 
     def __init__(self, space: Space, rng: np.random.Generator) -> None:
         if space.start.size > MOST_PARAMETERS:
@@ -26,6 +38,38 @@ class FittedPerturbation(CautiousLearner):
                 f"{space.start.size}: use weight_perturbation"
             )
         super().__init__(space, rng, _search)
+
+    def best(self) -> Array:
+        return np.where(getattr(self, "idle", False), self._space.start, super().best())
+
+    def no_effect(self) -> list[str]:
+        return [self._space.names[k] for k in np.flatnonzero(getattr(self, "idle", False))]
+
+    def _begin(self, x: Array, episode: Episode) -> None:
+        self.block: list[Array] = []
+        self.shown = x != 0  # no costs are known of the way from the start to here
+        self.idle = np.zeros(x.size, bool)
+        super()._begin(x, episode)
+
+    def _accept(self, x: Array, reading: Reading, cost: float) -> None:
+        super()._accept(x, reading, cost)
+        if not hasattr(self, "block") or self.shown.all():
+            return
+        self.block.append(np.append(x, reading.terms.sum(axis=1)))
+        if len(self.block) in REVIEWS:
+            self._review()
+        if len(self.block) == REVIEWS[-1]:
+            self.shown, self.block = ~self.idle, []
+
+    def _review(self) -> None:
+        """Judge each parameter by a Gaussian process of its group's cost."""
+        best, member = self.searches[self.by_group].best, self._credits[self.by_group].member
+        points, costs = np.hsplit(np.array(self.block), [best.size])
+        for group in np.unique(member[~self.shown]):
+            own = member == group
+            if len(points) > 2 * own.sum():
+                model = GaussianProcess(points[:, own], costs[:, group])
+                self.idle[own] = without_effect(model, best[own], 0 * best[own], self.shown[own])
 
 
 def _search(space: Space, credit: CreditAssignment, rng: np.random.Generator) -> Search:

@@ -44,3 +44,7 @@ class Learner(ABC):
     def finished(self) -> bool:
         """Whether more trials are unlikely to pay."""
         return False
+
+    def no_effect(self) -> list[str]:
+        """The names of the parameters that showed no effect. `best` has them at their start."""
+        return []

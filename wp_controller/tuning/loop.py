@@ -108,6 +108,7 @@ def result_of(
         "values": learned if verdict.improved else start,
         "start": start,
         "learned": learned,
+        "no_effect": session.no_effect,
         **({"motions": rows} if (rows := list(comparisons(session))) else {}),
         **session.rig.identity,
     }

@@ -46,6 +46,7 @@ class Session:
         self.tripped = 0
         self.probed: list[Record] = []  # the completed trials that had a probe
         self.best: dict[str, float] | None = None  # after the last learning trial
+        self.no_effect: list[str] = []  # the parameters that had shown none by then
         self.refined: Record | None = None  # the `refine` trial whose correction is kept
         self.budget = settings.trials  # the most trials that the run may have
         self.stop_early = settings.stop_early
@@ -74,7 +75,7 @@ class Session:
         tuner.tell_episode(trial, episode)
         best = tuner.records.pop()["best"]  # the journal is a run's history
         snapshot = {"told": self.counts["learn"] + 1, "start": start, **tuner.snapshot()}
-        self._commit(episode, record | {"best": best}, snapshot)
+        self._commit(episode, record | {"best": best, "no_effect": tuner.no_effect()}, snapshot)
 
     def measure(self, phase: str, values: dict[str, float]) -> None:
         """One trial that the learner does not see."""
@@ -158,5 +159,6 @@ class Session:
             self.probed.append(record)
         if "best" in record:
             self.best, self._rescaled = record["best"], False
+            self.no_effect = record.get("no_effect", [])
         elif record["phase"] != "play":
             self.measured[record["phase"]].append(record)

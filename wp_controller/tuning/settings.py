@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import ClassVar, TypeVar
 
 from wp_controller.core.parameters import Parameter
-from wp_controller.learners import LOOP_METHOD, METHODS, LearningSettings
+from wp_controller.learners import LOOP_METHOD, METHODS, LearningSettings, default_method
 from wp_controller.motion.settings import LimitSettings
 from wp_controller.policies import Policy
 from wp_controller.schema import setting
@@ -41,8 +41,10 @@ class RunSettings:
     OWN_METHODS: ClassVar[tuple[str, ...]] = ()  # those that it has beside METHODS
 
     rig: str | None = setting(None, "What runs a trial")
-    method: str = setting(
-        "weight_perturbation", "How to learn", choices=(*METHODS, LOOP_METHOD, CORRECTION, MEASURE)
+    method: str | None = setting(
+        None,
+        "How to learn. Default: the best method for the rig and the parameters",
+        choices=(*METHODS, LOOP_METHOD, CORRECTION, MEASURE),
     )
     trials: int = setting(60, "Most trials to run, validation included", low=3, high=10_000_000)
     seed: int = setting(0, "Seed of every random choice", low=0)
@@ -64,6 +66,20 @@ class RunSettings:
     def what_to_tune(self) -> tuple[Policy | None, tuple[Parameter, ...]]:
         """The policy, where the rig runs one, and the parameters."""
         return None, self.parameters
+
+    def best_method(self) -> str:
+        """The method for a run that names none and has no `learning` settings."""
+        policy, parameters = self.what_to_tune()
+        return default_method(parameters, policy, {})
+
+    def with_method(self: S) -> S:
+        """The same settings, with a method."""
+        if self.method is not None:
+            return self
+        options = asdict(self.learning)
+        if any(value is not None for value in options.values()):
+            return replace(self, method=default_method((), None, options))
+        return replace(self, method=self.best_method())
 
     def plan(self) -> Iterator[str]:
         """What a run will do to the plant, in lines for `check`."""

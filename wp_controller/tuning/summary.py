@@ -84,7 +84,9 @@ def summary(result: Record) -> str:
         lines += [""] * bool(lines) + ["  ".join(row).rstrip() for row in cells]
     phases = ", ".join(f"{phase} {count}" for phase, count in result["trials_by_phase"].items())
     margins = "" if result.get("measured") else margin_sentence(result)
-    closing = filter(None, [f"Trials: {phases}.", verdict_sentence(result), margins])
+    names = ", ".join(result.get("no_effect", []))
+    idle = names and f"These showed no effect on the cost, and were not tuned: {names}."
+    closing = filter(None, [f"Trials: {phases}.", idle, verdict_sentence(result), margins])
     return "\n".join([*lines, "", *closing])
 
 

@@ -125,6 +125,10 @@ class Tuner:
         """Whether more trials are unlikely to pay."""
         return self._learner.finished()
 
+    def no_effect(self) -> list[str]:
+        """The names of the parameters that showed no effect. `best()` has them at their start."""
+        return self._learner.no_effect()
+
     def measurement(self) -> Measurement | None:
         """The margins of `best()`. None without a loop, or until a probed trial has completed."""
         learner = self._learner

@@ -15,7 +15,7 @@ import numpy as np
 
 from wp_controller.core.parameters import Parameter, Space
 from wp_controller.errors import BadInput
-from wp_controller.learners import LOOP_METHOD, make_learner
+from wp_controller.learners import LOOP_METHOD, default_method, make_learner
 from wp_controller.learners.frequency_response.learner import FrequencyResponse
 from wp_controller.learners.frequency_response.loop import PidLoop
 from wp_controller.learners.frequency_response.requirement import Margins
@@ -64,7 +64,9 @@ class TunerSetup:
         """The method that runs, whether or not one was named."""
         if self.loop is not None:
             return LOOP_METHOD
-        return "weight_perturbation" if self.method is None else self.method
+        if self.method is None:
+            return default_method(self.parameters, self.policy, self.options)
+        return self.method
 
     @cached_property
     def space(self) -> Space:

@@ -144,9 +144,12 @@ class CautiousLearner(Learner):
         """Go home. If even that fails, go ever further from it.
 
         The way leads towards the start, or from there to lower gains; failing those, anywhere.
+        Gains that trip from the start fall by a reach each time, to 1/e of their values.
         """
+        if not self.columns and self.failures < LOST and self._space.gains.any():
+            return -1.0 * self._space.gains * np.minimum(self.failures, 1 / self._space.reach)
         beyond = self.failures - 2 if self.columns else self.failures + 1
-        way = np.clip(-self.home, -1, 1) if self.home.any() else -1.0 * self._space.gains
+        way = np.clip(-self.home, -1, 1) if self.home.any() else -1.0 * self._space.logarithmic
         if self.failures > LOST or not way.any():
             way = self.rng.uniform(-1, 1, way.size)
         return self.home + min(RETREAT * beyond, 1) * way

@@ -6,12 +6,14 @@ import numpy as np
 
 from wp_controller.core.arrays import Array
 from wp_controller.learners.trust_region.gaussian_process import GaussianProcess
+from wp_controller.learners.trust_region.outliers import FEWEST
 
 SIGNIFICANT = 4.0  # the log of a likelihood ratio: odds of about 50 to 1
-NEGLIGIBLE = 0.02  # share of the fall in cost that going back to the start may give up
+NEGLIGIBLE = 0.01  # share of the fall in cost that going back to the start may give up
+KNOWS_NOISE = 3  # trials for each parameter: with fewer, weak effects pass for noise
 
 
-def without_effect(model: GaussianProcess, best: Array, owners: Array, start: Array) -> Array:
+def without_effect(model: GaussianProcess, best: Array, start: Array, needed: Array) -> Array:
     """A mask of the parameters that the model can do without, by backward elimination.
 
     Many weak effects can each be too small to prove and still add up. So the model must also
@@ -19,15 +21,20 @@ def without_effect(model: GaussianProcess, best: Array, owners: Array, start: Ar
 
     Args:
         best, start: Features, shape (features,).
-        owners: The index of each feature's parameter.
+        needed: A mask of the parameters that are known to matter, shape (parameters,).
     """
     idle = np.zeros(model.weights.size, bool)
+    if model.trials <= FEWEST:
+        return idle
     evidence = model.evidence(idle)
     lowest, first = model.predict(np.array([best, start]))[0]
-    allowed = lowest + max(NEGLIGIBLE * (first - lowest), model.noise / 2)
+    noise = model.noise if model.trials > KNOWS_NOISE * idle.size else 0.0
+    allowed = lowest + max(NEGLIGIBLE * (first - lowest), noise / 2)
     for k in np.argsort(model.weights):
+        if needed[k]:
+            continue
         more = idle | (np.arange(idle.size) == k)
-        if model.predict(np.where(more[owners], start, best)[None])[0][0] > allowed:
+        if model.predict(np.where(more[model.owners], start, best)[None])[0][0] > allowed:
             continue
         if (rest := model.evidence(more)) > evidence - SIGNIFICANT:
             idle, evidence = more, rest

@@ -8,16 +8,16 @@ from scipy import linalg, optimize
 from wp_controller.core.arrays import Array
 
 # Prior variances of the kernel's parts, beside a Matérn 5/2 part of variance 1.
-LEVEL = 10.0
-SLOPE = 1.0
+LEVEL = 10.0  # the level is all but free
+SLOPE = 3.0  # over a short step, a cost is mostly a plane
 BOWL = 1.0  # one curvature that all parameters share
 CURVATURE = 0.1  # each parameter's own
 # Log-normal priors of the hyperparameters: the median, and the standard deviation of the log.
-WEIGHT = (0.5, 1.0)  # the inverse of a length scale, times the root of the number of parameters
+WEIGHT = (0.8, 1.0)  # the inverse of a length scale, times the root of the number of parameters
 NOISE = (1e-3, 3.0)  # a variance
 FLOOR = (1.0, 1.5)  # how far below the lowest cost the log scale has its pole, in spreads
 SPAN = 4.0  # standard deviations that a hyperparameter may lie from its median
-ITERATIONS = 20
+ITERATIONS = 20  # of the fit, which bounds its time
 
 
 class GaussianProcess:
@@ -39,26 +39,31 @@ class GaussianProcess:
             costs: Shape (trials,).
             owners: The index of each feature's parameter. By default each has its own.
         """
-        self._owners = np.arange(points.shape[1]) if owners is None else owners
+        self.owners = np.arange(points.shape[1]) if owners is None else owners
         self._origin = points[np.argmin(costs)]
         self._points = points - self._origin
         heights = costs / 2 - costs.min() / 2
         self._heights = heights / (np.median(heights) or heights.max() or 1.0)
-        size = self._owners.max() + 1
+        size = self.owners.max() + 1
         medians, self._widths = np.array([*[WEIGHT] * size, NOISE, FLOOR]).T
         medians[:size] /= np.sqrt(size)
         self._prior = self._logs = np.log(medians)
         if heights.any():
-            self._logs = self._prior + self._widths * optimize.minimize(
-                self._objective,
-                np.zeros(size + 2),
-                jac=True,
-                method="L-BFGS-B",
-                bounds=[(-SPAN, SPAN)] * (size + 2),
-                options={"maxiter": ITERATIONS, "ftol": 1e-4},
-            ).x
+            self._logs = (
+                self._prior
+                + self._widths
+                * optimize.minimize(
+                    self._objective,
+                    np.zeros(size + 2),
+                    jac=True,
+                    method="L-BFGS-B",
+                    bounds=[(-SPAN, SPAN)] * (size + 2),
+                    options={"maxiter": ITERATIONS, "ftol": 1e-4},
+                ).x
+            )
+        self.trials = len(costs)
         self.weights = np.exp(self._logs[:-2])
-        self._z = self._points * self.weights[self._owners]
+        self._z = self._points * self.weights[self.owners]
         self._y = self._warped(self._logs[-1])
         self._whiten = self._whitener(_kernel(self._z, self._z)[0], self._logs[-2])
         self._white = self._whiten @ self._y
@@ -67,7 +72,7 @@ class GaussianProcess:
 
     def predict(self, points: Array) -> tuple[Array, Array]:
         """The mean and its standard deviation at `points` (count, features), each (count,)."""
-        z = (points - self._origin) * self.weights[self._owners]
+        z = (points - self._origin) * self.weights[self.owners]
         white = _kernel(z, self._z)[0] @ self._whiten.T
         squares = np.sum(z**2, axis=1)
         prior = 1 + LEVEL + SLOPE * squares + BOWL * squares**2 + CURVATURE * np.sum(z**4, axis=1)
@@ -76,7 +81,7 @@ class GaussianProcess:
 
     def evidence(self, without: Array) -> float:
         """The log likelihood of the costs if the parameters in the mask `without` did nothing."""
-        z = self._z * ~without[self._owners]
+        z = self._z * ~without[self.owners]
         whiten = self._whitener(_kernel(z, z)[0], self._logs[-2])
         misfit = np.sum((whiten @ self._y) ** 2) + 1e-300
         return float(np.log(whiten.diagonal()).sum() - len(z) / 2 * np.log(misfit))
@@ -95,7 +100,7 @@ class GaussianProcess:
     def _objective(self, deviations: Array) -> tuple[float, Array]:
         """The negative log posterior, with the kernel's scale profiled out, and its gradient."""
         logs = self._prior + self._widths * deviations
-        z = self._points * np.exp(logs[self._owners])
+        z = self._points * np.exp(logs[self.owners])
         y, floor = self._warped(logs[-1]), np.exp(logs[-1])
         kernel, decay = _kernel(z, z)
         whiten = self._whitener(kernel, logs[-2])
@@ -113,7 +118,7 @@ class GaussianProcess:
         shares = floor / (self._heights + floor)
         by_floor = alpha @ (shares - shares.mean()) / variance + shares.sum()
         by_noise = np.exp(logs[-2]) * slope.trace() / 2
-        gradient = np.append(np.bincount(self._owners, by_feature), [by_noise, by_floor])
+        gradient = np.append(np.bincount(self.owners, by_feature), [by_noise, by_floor])
         return value + deviations @ deviations / 2, gradient * self._widths + deviations
 
 

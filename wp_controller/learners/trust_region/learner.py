@@ -11,29 +11,31 @@ from wp_controller.core.trial import Episode
 from wp_controller.errors import BadInput
 from wp_controller.learners.cautious.stopping_rule import StoppingRule
 from wp_controller.learners.learner import Learner, Proposal
+from wp_controller.learners.trust_region.acquisition import next_trial
 from wp_controller.learners.trust_region.effect import without_effect
 from wp_controller.learners.trust_region.gaussian_process import GaussianProcess
+from wp_controller.learners.trust_region.outliers import far_above, lone_low
 from wp_controller.learners.trust_region.scale import Scale
-from wp_controller.learners.trust_region.trips import is_safe
+from wp_controller.learners.trust_region.trips import is_safe, retreat
 
-MOST_PARAMETERS = 50
-RADIUS = 0.3  # reaches, at first
-GROW = 1.5
-SHRINK = 0.9
-LEAST = 0.1
-CURIOSITY = 1.5
-WARY = None
-RECENTRE = False
-STRETCH = 0.5
-MEMORY = 60
-CANDIDATES, ROUNDS = 100, 10
+MOST_PARAMETERS = 50  # a fit takes the cube of the trials that it needs
+RADIUS = 0.3  # reaches, at first: a gain moves by a third, which shows above usual noise
+LEAST_RADIUS = 0.1  # reaches: shorter steps would measure only noise
+GROW = 1.5  # after the best trial so far
+SHRINK = 0.9  # after another, so that the radius holds if one trial in five is the best
+MEMORY = 60  # trials, and two more for each parameter
+PATIENCE = 6  # trials that it takes to show progress, for each parameter
 
 
 class TrustRegion(Learner):
-    """Fits a Gaussian process to recent trials, and minimises its lower confidence bound."""
+    """Fits a Gaussian process to the total cost of recent trials, and steps from the anchor.
+
+    The anchor is the completed trial that the model rates best. It is what is handed over, with
+    the parameters that showed no effect put back to their start.
+    """
 
     SAVED = fields(
-        "rng", "points", "costs", "next", "chosen", "idle", "shown", "radius", "failures",
+        "rng", "points", "costs", "told", "next", "anchor", "idle", "shown", "radius", "failures",
         "unanswered", "stopping",
     )  # fmt: skip
 
@@ -50,79 +52,84 @@ class TrustRegion(Learner):
         self.rng = rng
         self.points = np.zeros((0, size))
         self.costs = np.zeros(0)  # +inf for a trip
-        self.next = self.chosen = space.start
+        self.told = 0
+        self.next = self.anchor = space.start
         self.idle = np.zeros(size, bool)
         self.shown = np.zeros(size, bool)  # effects that were seen in trials since forgotten
         self.radius = RADIUS
         self.failures = 0  # trips in a row
         self.unanswered = 0  # proposals since the last episode
-        self.stopping = StoppingRule(6 * max(3, size))
+        self.stopping = StoppingRule(PATIENCE * max(3, size))
 
     def propose(self) -> Proposal:
-        if self.unanswered == 2:  # it is the values that make the trial invalid
+        if self.unanswered == 2:  # it is these values that make the trial invalid
             self.learn(Proposal(self.next), Episode("tripped"))
         self.unanswered += 1
         return Proposal(self.next)
 
     def learn(self, proposal: Proposal, episode: Episode) -> None:
         self.unanswered = 0
-        self.points = np.vstack([self.points, proposal.x])
-        self.costs = np.append(self.costs, episode.cost)
         if episode.ending == "tripped":
             self.failures += 1
-            self.radius = max(self.radius / 2, LEAST)
+            self.radius = max(self.radius / 2, LEAST_RADIUS)
         else:
             self.failures = 0
             self.stopping.add(episode.cost)
-            better = episode.cost < self.costs[:-1].min(initial=np.inf)
-            if len(self.costs) > 1:
-                self.radius = float(np.clip(self.radius * (GROW if better else SHRINK), LEAST, 1))
-        self._plan()
+            if np.isfinite(self.costs).any():
+                factor = GROW if episode.cost < self.costs.min() else SHRINK
+                self.radius = min(max(self.radius * factor, LEAST_RADIUS), 1.0)
+        self._remember(proposal.x, episode.cost)
+        if (doubted := lone_low(self.costs)) is not None:
+            self.next = self.points[doubted]
+        else:
+            self._plan()
 
     def best(self) -> Array:
-        return self.chosen
+        return np.where(self.idle, self._space.start, self.anchor)
 
     def finished(self) -> bool:
         return self.stopping.stalled()
 
     def no_effect(self) -> list[str]:
-        return [name for name, idle in zip(self._space.names, self.idle, strict=True) if idle]
+        return [self._space.names[k] for k in np.flatnonzero(self.idle)]
+
+    def _remember(self, x: Array, cost: float) -> None:
+        """A cost far below all others has had its trial run again, and goes unless it repeats."""
+        kept = np.arange(len(self.costs))[1 - self._memory :]
+        doubted = lone_low(self.costs)
+        if doubted is not None and cost > np.sort(self.costs)[:2].mean():
+            kept = kept[kept != doubted]
+        self.points = np.vstack([self.points[kept], x])
+        self.costs = np.append(self.costs[kept], cost)
+        self.told += 1
+        if self.told % self._memory == 0:
+            self.shown = self.shown | ~self.idle
 
     def _plan(self) -> None:
-        scale, start = self._scale, self._space.start
-        done = np.isfinite(self.costs)
-        if not done.any():
-            self.next = start
+        scale = self._scale
+        features, bad = scale.features(self.points), far_above(self.costs)
+        usable = ~bad
+        if usable.any():
+            usable &= is_safe(features, features[~bad], features[bad])
+        if not usable.any():
+            never = not self.stopping.costs.size
+            self.next = retreat(self._space, self.anchor, self.failures, never, self.rng)
             return
-        features = scale.features(self.points)
-        model = GaussianProcess(features[done], self.costs[done], scale.owners)
-        anchor = self.points[done][model.predict(features[done])[0].argmin()]
-        if WARY is not None:
-            hope = self._search(model, anchor, features, done, -WARY)
-            if RECENTRE:
-                anchor = hope
+        model = GaussianProcess(features[~bad], self.costs[~bad], scale.owners)
+        self.anchor = self.points[usable][model.predict(features[usable])[0].argmin()]
+        needed = self.shown | self._kept_from_tripping(bad) | (np.ptp(self.points, axis=0) == 0)
+        ends = scale.features(np.array([self.anchor, self._space.start]))
+        self.idle = without_effect(model, *ends, needed)
+        if self.failures > 2:
+            self.next = retreat(self._space, self.anchor, self.failures - 2, False, self.rng)
+        elif self.failures == 2:
+            self.next = self.anchor
         else:
-            hope = anchor
-        self.idle = without_effect(model, scale.features(hope), scale.owners, scale.features(start))
-        self.chosen = np.where(self.idle, start, hope)
-        self.next = anchor if self.failures > 1 else self._search(model, anchor, features, done, CURIOSITY)
+            trials = features[~bad], features[bad]
+            self.next = next_trial(model, scale, self.anchor, self.radius, trials, self.rng)
 
-    def _search(self, model: GaussianProcess, anchor: Array, features: Array, done: Array, curiosity) -> Array:
-        scale, space = self._scale, self._space
-        lengths = model.weights ** -STRETCH
-        radii = np.minimum(self.radius * lengths / np.exp(np.log(lengths).mean()), 1)
-        centre = scale.u(anchor)
-        step = scale.u(anchor + space.steps(anchor)) - centre
-        radii = np.maximum(radii, step * np.where(scale.unordered, space.choices, 1))
-        mean, spread, best = np.zeros(centre.size), 1.0, anchor
-        for _ in range(ROUNDS):
-            steps = np.clip(mean + spread * self.rng.normal(size=(CANDIDATES, mean.size)), -1, 1)
-            x = np.vstack([scale.x(centre + radii * steps), best])
-            candidates = scale.features(x)
-            cost, deviation = model.predict(candidates)
-            safe = is_safe(candidates, features[done], features[~done])
-            order = np.argsort(np.where(safe, cost - curiosity * deviation, np.inf))
-            best = x[order[0]]
-            mean = np.clip((scale.u(x[order[:5]]).mean(axis=0) - centre) / radii, -1, 1)
-            spread *= 0.75
-        return best
+    def _kept_from_tripping(self, bad: Array) -> Array:
+        """The parameters whose starting value only trials that tripped have reached."""
+        offsets = self.points - self._space.start
+        tried, completed = ((o.min(0) <= 0) & (o.max(0) >= 0) for o in (offsets, offsets[~bad]))
+        return tried & ~completed

@@ -22,7 +22,7 @@ class Scale:
     """
 
     def __init__(self, space: Space) -> None:
-        self._space = space
+        self.space = space
         small = {p.name: p.start for p in space.parameters}
         sized = dict(small)
         for p in space.parameters:
@@ -49,11 +49,11 @@ class Scale:
         """The inverse of `u`, within the bounds and rounded."""
         v = u + self._start
         x = self._zero + self._unit * np.where(self._wide, np.sinh(v * self._wide), v)
-        return self._space.rounded(np.where(u == 0, self._space.start, x))
+        return self.space.rounded(np.where(u == 0, self.space.start, x))
 
     def features(self, x: Array) -> Array:
         """`u`, with a column for each unordered choice, shape (..., features)."""
-        space, u = self._space, self.u(x)[..., self.owners]
+        space, u = self.space, self.u(x)[..., self.owners]
         if not self.unordered.any():
             return u
         index = np.rint((x - space.lower) / (space.upper - space.lower) * (space.choices - 1))

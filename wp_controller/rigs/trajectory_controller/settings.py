@@ -58,6 +58,11 @@ class ArmSettings(JointSettings):
         if not self.controller:
             raise BadInput("controller: is missing; name the trajectory controller's node")
 
+    def best_method(self) -> str:
+        if not self.parameters:
+            return CORRECTION
+        return super().best_method() if any(self._against_loop_method()) else LOOP_METHOD
+
     def resolved(self, arguments: RosArguments) -> ArmSettings:
         motion = replace(self.motion, files=tuple(map(arguments.located, self.motion.files)))
         controller = self.controller and arguments.full(self.controller)
@@ -89,13 +94,16 @@ class ArmSettings(JointSettings):
             return
         if not self.parameters:
             raise BadInput("parameters: is missing; `init` lists the controller's gains")
-        remedy = "Choose the method `fitted_perturbation`"
+        for reason in self._against_loop_method():
+            raise BadInput(f"{reason}. Choose the method `fitted_perturbation`")
+
+    def _against_loop_method(self) -> Iterator[str]:
         tunable = gains.named(self.joints, gains.TUNABLE)
         for parameter in self.parameters:
             if parameter.name not in tunable or parameter.lower < 0:
-                raise BadInput(
+                yield (
                     f"parameters.{parameter.name}: {LOOP_METHOD} tunes only the controller's p, "
-                    f"i, d and ff_velocity_scale, from 0 up. {remedy}"
+                    "i, d and ff_velocity_scale, from 0 up"
                 )
         if self.cost.source == "running_cost":
-            raise BadInput(f"cost.source: {LOOP_METHOD} cannot predict a running cost. {remedy}")
+            yield f"cost.source: {LOOP_METHOD} cannot predict a running cost"
