@@ -67,9 +67,13 @@ class FittedPerturbation(CautiousLearner):
         points, costs = np.hsplit(np.array(self.block), [best.size])
         for group in np.unique(member[~self.shown]):
             own = member == group
-            if len(points) > 2 * own.sum():
-                model = GaussianProcess(points[:, own], costs[:, group])
-                self.idle[own] = without_effect(model, best[own], 0 * best[own], self.shown[own])
+            on_total = self._space.groups[own.argmax()] is None  # which every parameter moves
+            seen = own | on_total
+            if len(points) > seen.sum():
+                model = GaussianProcess(points[:, seen], costs[:, group])
+                needed = (self.shown | ~own)[seen]
+                idle = without_effect(model, best[seen], 0 * best[seen], needed)
+                self.idle[own] = idle[own[seen]]
 
 
 def _search(space: Space, credit: CreditAssignment, rng: np.random.Generator) -> Search:

@@ -7,7 +7,7 @@ import numpy as np
 from wp_controller.core.arrays import Array
 from wp_controller.learners.trust_region.gaussian_process import GaussianProcess
 from wp_controller.learners.trust_region.scale import Scale
-from wp_controller.learners.trust_region.trips import is_safe
+from wp_controller.learners.trust_region.trips import TripModel
 
 CURIOSITY = 1.5  # standard deviations of the model that count in a point's favour
 # An evolution strategy needs no gradient, so it copes with integers and with forbidden regions.
@@ -19,22 +19,21 @@ NARROWING = 0.75  # per round: the last one resolves a thirteenth of the radius
 
 def next_trial(
     model: GaussianProcess,
+    trips: TripModel,
     scale: Scale,
     anchor: Array,
-    radius: float,
-    trials: tuple[Array, Array],
+    radii: Array,
     rng: np.random.Generator,
 ) -> Array:
     """Minimise a lower confidence bound in a box around `anchor`, away from trips.
 
     Args:
         anchor: Coordinates, shape (parameters,), as is the result.
-        radius: Half the box's side in reaches. It always holds the next integer, or any choice.
-        trials: The features of those that completed and of those that tripped.
+        radii: Half the box's sides in reaches. It always holds the next integer, or any choice.
     """
     space, centre = scale.space, scale.u(anchor)
     step = scale.u(anchor + space.steps(anchor)) - centre
-    radii = np.maximum(radius, step * np.where(scale.unordered, space.choices, 1))
+    radii = np.maximum(radii, step * np.where(scale.unordered, space.choices, 1))
     mean, best = np.zeros(centre.size), anchor
     for spread in NARROWING ** np.arange(ROUNDS):
         steps = np.clip(mean + spread * rng.normal(size=(CANDIDATES, mean.size)), -1, 1)
@@ -42,7 +41,7 @@ def next_trial(
         features = scale.features(x)
         cost, deviation = model.predict(features)
         near = np.all(scale.unordered | (abs(x - anchor) <= space.reach * (1 + 1e-12)), axis=1)
-        bound = np.where(near & is_safe(features, *trials), cost - CURIOSITY * deviation, np.inf)
+        bound = np.where(near & trips.is_safe(features), cost - CURIOSITY * deviation, np.inf)
         parents = x[np.argsort(bound, kind="stable")[:PARENTS]]
         best, mean = parents[0], (scale.u(parents).mean(axis=0) - centre) / radii
     return best

@@ -8,8 +8,9 @@ from wp_controller.core.arrays import Array
 from wp_controller.learners.trust_region.gaussian_process import GaussianProcess
 from wp_controller.learners.trust_region.outliers import FEWEST
 
-SIGNIFICANT = 4.0  # the log of a likelihood ratio: odds of about 50 to 1
+SIGNIFICANT = 5.0  # the log of a likelihood ratio: odds of about 150 to 1
 NEGLIGIBLE = 0.01  # share of the fall in cost that going back to the start may give up
+NOISES = 2.0  # or else standard deviations of one trial's cost
 KNOWS_NOISE = 3  # trials for each parameter: with fewer, weak effects pass for noise
 
 
@@ -26,16 +27,16 @@ def without_effect(model: GaussianProcess, best: Array, start: Array, needed: Ar
     idle = np.zeros(model.weights.size, bool)
     if model.trials <= FEWEST:
         return idle
-    evidence = model.evidence(idle)
+    evidence, _ = model.evidence(idle)
     lowest, first = model.predict(np.array([best, start]))[0]
-    noise = model.noise if model.trials > KNOWS_NOISE * idle.size else 0.0
-    allowed = lowest + max(NEGLIGIBLE * (first - lowest), noise / 2)
+    knows_noise = model.trials > KNOWS_NOISE * idle.size
     for k in np.argsort(model.weights):
         if needed[k]:
             continue
         more = idle | (np.arange(idle.size) == k)
-        if model.predict(np.where(more[model.owners], start, best)[None])[0][0] > allowed:
-            continue
-        if (rest := model.evidence(more)) > evidence - SIGNIFICANT:
+        rest, noise = model.evidence(more)
+        loss = model.predict(np.where(more[model.owners], start, best)[None])[0][0] - lowest
+        slight = loss <= max(NEGLIGIBLE * (first - lowest), NOISES * noise * knows_noise)
+        if slight and rest > evidence - SIGNIFICANT:
             idle, evidence = more, rest
     return idle

@@ -15,7 +15,7 @@ CURVATURE = 0.1  # each parameter's own
 # Log-normal priors of the hyperparameters: the median, and the standard deviation of the log.
 WEIGHT = (0.8, 1.0)  # the inverse of a length scale, times the root of the number of parameters
 NOISE = (1e-3, 3.0)  # a variance
-FLOOR = (1.0, 1.5)  # how far below the lowest cost the log scale has its pole, in spreads
+FLOOR = (1.0, 1.0)  # the log scale's pole below the lowest cost, in mean heights above that
 SPAN = 4.0  # standard deviations that a hyperparameter may lie from its median
 ITERATIONS = 20  # of the fit, which bounds its time
 
@@ -28,7 +28,6 @@ class GaussianProcess:
 
     Attributes:
         weights: The inverse length scales, shape (parameters,).
-        noise: The standard deviation of a trial, on the model's scale.
     """
 
     def __init__(self, points: Array, costs: Array, owners: Array | None = None) -> None:
@@ -43,7 +42,7 @@ class GaussianProcess:
         self._origin = points[np.argmin(costs)]
         self._points = points - self._origin
         heights = costs / 2 - costs.min() / 2
-        self._heights = heights / (np.median(heights) or heights.max() or 1.0)
+        self._heights = heights / (heights.mean() or 1.0)
         size = self.owners.max() + 1
         medians, self._widths = np.array([*[WEIGHT] * size, NOISE, FLOOR]).T
         medians[:size] /= np.sqrt(size)
@@ -68,7 +67,6 @@ class GaussianProcess:
         self._whiten = self._whitener(_kernel(self._z, self._z)[0], self._logs[-2])
         self._white = self._whiten @ self._y
         self._scale = float(np.sqrt(np.mean(self._white**2))) or 1.0
-        self.noise = self._scale * float(np.exp(self._logs[-2] / 2))
 
     def predict(self, points: Array) -> tuple[Array, Array]:
         """The mean and its standard deviation at `points` (count, features), each (count,)."""
@@ -79,12 +77,19 @@ class GaussianProcess:
         variance = np.maximum(prior - np.sum(white**2, axis=1), 0)
         return white @ self._white, self._scale * np.sqrt(variance)
 
-    def evidence(self, without: Array) -> float:
-        """The log likelihood of the costs if the parameters in the mask `without` did nothing."""
+    def evidence(self, without: Array) -> tuple[float, float]:
+        """The log likelihood of the costs if the parameters in the mask `without` did nothing.
+
+        What those seemed to explain may be noise, so that is fitted again, and returned too.
+        """
         z = self._z * ~without[self.owners]
-        whiten = self._whitener(_kernel(z, z)[0], self._logs[-2])
-        misfit = np.sum((whiten @ self._y) ** 2) + 1e-300
-        return float(np.log(whiten.diagonal()).sum() - len(z) / 2 * np.log(misfit))
+        values, vectors = np.linalg.eigh(_kernel(z, z)[0])
+        noises = np.exp(self._logs[-2] + np.linspace(-2, 14, 33))
+        variances = np.maximum(values, 0) + noises[:, None] + 1e-12 * values[-1]
+        scales = np.mean((self._y @ vectors) ** 2 / variances, axis=1) + 1e-300
+        likelihoods = -(np.log(variances).sum(axis=1) + len(z) * np.log(scales)) / 2
+        k = likelihoods.argmax()
+        return float(likelihoods[k]), float(np.sqrt(scales[k] * noises[k]))
 
     def _warped(self, log_floor: float) -> Array:
         logs = np.log1p(self._heights / np.exp(log_floor))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from wp_controller.core.arrays import Array
 from wp_controller.core.parameters import Space
@@ -12,11 +13,11 @@ from wp_controller.errors import BadInput
 from wp_controller.learners.cautious.stopping_rule import StoppingRule
 from wp_controller.learners.learner import Learner, Proposal
 from wp_controller.learners.trust_region.acquisition import next_trial
-from wp_controller.learners.trust_region.effect import without_effect
+from wp_controller.learners.trust_region.effect import KNOWS_NOISE, without_effect
 from wp_controller.learners.trust_region.gaussian_process import GaussianProcess
 from wp_controller.learners.trust_region.outliers import far_above, lone_low
 from wp_controller.learners.trust_region.scale import Scale
-from wp_controller.learners.trust_region.trips import is_safe, retreat
+from wp_controller.learners.trust_region.trips import TripModel, retreat
 
 MOST_PARAMETERS = 50  # a fit takes the cube of the trials that it needs
 RADIUS = 0.3  # reaches, at first: a gain moves by a third, which shows above usual noise
@@ -108,9 +109,7 @@ class TrustRegion(Learner):
     def _plan(self) -> None:
         scale = self._scale
         features, bad = scale.features(self.points), far_above(self.costs)
-        usable = ~bad
-        if usable.any():
-            usable &= is_safe(features, features[~bad], features[bad])
+        usable = cdist(features, features[bad]).min(axis=1, initial=np.inf) > 0
         if not usable.any():
             never = not self.stopping.costs.size
             self.next = retreat(self._space, self.anchor, self.failures, never, self.rng)
@@ -125,8 +124,25 @@ class TrustRegion(Learner):
         elif self.failures == 2:
             self.next = self.anchor
         else:
-            trials = features[~bad], features[bad]
-            self.next = next_trial(model, scale, self.anchor, self.radius, trials, self.rng)
+            fluke = np.isfinite(self.costs[bad]).sum() == 1  # one wild cost marks no region
+            trips = TripModel(features, np.isinf(self.costs) if fluke else bad, ends[0])
+            self.next = next_trial(model, trips, scale, self.anchor, self._radii(), self.rng)
+            if self.told % 2 and len(self.costs) > KNOWS_NOISE * self.idle.size:
+                self.next = np.where(self.idle, self._towards_start(), self.next)
+
+    def _towards_start(self) -> Array:
+        """Every other trial takes the idle parameters back, to test what is handed over."""
+        space = self._space
+        back = np.clip(space.start, self.anchor - space.reach, self.anchor + space.reach)
+        back = space.rounded(back)
+        return np.where(abs(back - self.anchor) <= space.reach * (1 + 1e-12), back, self.anchor)
+
+    def _radii(self) -> Array:
+        """An idle parameter may be on a plateau, so it takes the longest steps that it may."""
+        if len(self.costs) <= KNOWS_NOISE * self.idle.size:
+            return np.full(self.idle.size, self.radius)
+        longest = 1 + self._scale.wide * np.ptp(self._scale.u(self.points), axis=0)
+        return np.where(self.idle, longest, self.radius)
 
     def _kept_from_tripping(self, bad: Array) -> Array:
         """The parameters whose starting value only trials that tripped have reached."""

@@ -17,6 +17,7 @@ class Scale:
     of its start, or 1), and by factors as it grows: its `u` is an inverse hyperbolic sine.
 
     Attributes:
+        wide: Whether a parameter has such bounds.
         unordered: Whether a parameter is a choice of which none lies between two others.
         owners: The index of each feature's parameter, shape (features,).
     """
@@ -30,9 +31,9 @@ class Scale:
                 small[p.name], sized[p.name] = 0.0, max(abs(p.start), 1.0)
         self._zero = space.coordinates(small)
         size = space.coordinates(sized) - self._zero
-        self._wide = (size > 0) & (WIDE * size < space.reach)
+        self.wide = (size > 0) & (WIDE * size < space.reach)
         quarter = np.maximum((space.upper - space.lower) / 4, space.steps(space.lower))
-        self._unit = np.where(self._wide, size, np.clip(quarter, 1e-15, space.reach))
+        self._unit = np.where(self.wide, size, np.clip(quarter, 1e-15, space.reach))
         self._start = self._stretched(space.start)
         self.unordered = np.array(
             [any(isinstance(c, str | bool) for c in p.choices or ()) for p in space.parameters]
@@ -48,7 +49,7 @@ class Scale:
     def x(self, u: Array) -> Array:
         """The inverse of `u`, within the bounds and rounded."""
         v = u + self._start
-        x = self._zero + self._unit * np.where(self._wide, np.sinh(v * self._wide), v)
+        x = self._zero + self._unit * np.where(self.wide, np.sinh(v * self.wide), v)
         return self.space.rounded(np.where(u == 0, self.space.start, x))
 
     def features(self, x: Array) -> Array:
@@ -61,4 +62,4 @@ class Scale:
 
     def _stretched(self, x: Array) -> Array:
         v = (x - self._zero) / self._unit
-        return np.where(self._wide, np.arcsinh(v), v)
+        return np.where(self.wide, np.arcsinh(v), v)

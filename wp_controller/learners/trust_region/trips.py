@@ -4,23 +4,43 @@ from __future__ import annotations
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from scipy.special import expit
 
 from wp_controller.core.arrays import Array
 from wp_controller.core.parameters import Space
 
-CAUTION = 1.5  # a point must be this many times nearer to a completed trial than to a trip
+RISK = 0.15  # the highest chance of a trip that a trial may have
+SHARPNESS = 10.0  # logits per reach: a cliff is as wide as the least trust region
+NEWTON_STEPS = 10
 ORDERLY = 3  # retreats: as many as the default `limits.trips_in_a_row` allows
 
 
-def is_safe(points: Array, completed: Array, tripped: Array) -> Array:
-    """A nearest-neighbour classifier, which closes in on a cliff as bisection does.
+class TripModel:
+    """Kernel logistic regression, which expects a flat cliff, so that a search can slide along."""
 
-    Args:
-        points, completed, tripped: Features, each of shape (count, features).
-    """
-    if not len(tripped):
-        return np.ones(len(points), bool)
-    return CAUTION * cdist(points, completed).min(axis=1) < cdist(points, tripped).min(axis=1)
+    def __init__(self, points: Array, tripped: Array, origin: Array) -> None:
+        """Takes features (trials, features), a mask (trials,), and the features of the anchor."""
+        self._origin = origin
+        self._points = points - origin
+        self._weights = np.zeros(len(points))
+        self._any = bool(tripped.any())
+        kernel = self._kernel(self._points)
+        for _ in range(NEWTON_STEPS * self._any):
+            logits = kernel @ self._weights
+            chance = expit(logits)
+            slope = chance * (1 - chance)
+            system = np.eye(len(points)) + slope[:, None] * kernel
+            self._weights = np.linalg.solve(system, slope * logits + tripped - chance)
+
+    def is_safe(self, points: Array) -> Array:
+        """A mask (count,) for features of the shape (count, features)."""
+        if not self._any:
+            return np.ones(len(points), bool)
+        return expit(self._kernel(points - self._origin) @ self._weights) < RISK
+
+    def _kernel(self, points: Array) -> Array:
+        bumps = np.exp(-cdist(points, self._points))
+        return SHARPNESS**2 * (1 + points @ self._points.T + bumps)
 
 
 def retreat(
