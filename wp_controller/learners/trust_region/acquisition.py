@@ -9,7 +9,7 @@ from wp_controller.learners.trust_region.gaussian_process import GaussianProcess
 from wp_controller.learners.trust_region.scale import Scale
 from wp_controller.learners.trust_region.trips import TripModel
 
-CURIOSITY = 1.5  # standard deviations of the model that count in a point's favour
+CURIOSITY = 1.25  # standard deviations of the model that count in a point's favour
 # An evolution strategy needs no gradient, so it copes with integers and with forbidden regions.
 ROUNDS = 10
 CANDIDATES = 100

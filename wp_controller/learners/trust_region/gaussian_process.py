@@ -13,9 +13,10 @@ SLOPE = 3.0  # over a short step, a cost is mostly a plane
 BOWL = 1.0  # one curvature that all parameters share
 CURVATURE = 0.1  # each parameter's own
 # Log-normal priors of the hyperparameters: the median, and the standard deviation of the log.
-WEIGHT = (0.8, 1.0)  # the inverse of a length scale, times the root of the number of parameters
+WEIGHT = (2.5, 1.0)  # the inverse of a length scale, times the root of the number of parameters
 NOISE = (1e-3, 3.0)  # a variance
 FLOOR = (1.0, 1.0)  # the log scale's pole below the lowest cost, in mean heights above that
+TRIALS_A_WEIGHT = 4  # with fewer, the prior of the weights narrows, or they would fit noise
 SPAN = 4.0  # standard deviations that a hyperparameter may lie from its median
 ITERATIONS = 20  # of the fit, which bounds its time
 
@@ -46,6 +47,7 @@ class GaussianProcess:
         size = self.owners.max() + 1
         medians, self._widths = np.array([*[WEIGHT] * size, NOISE, FLOOR]).T
         medians[:size] /= np.sqrt(size)
+        self._widths[:size] *= min(1, len(costs) / (TRIALS_A_WEIGHT * size))
         self._prior = self._logs = np.log(medians)
         if heights.any():
             self._logs = (
