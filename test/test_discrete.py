@@ -1,13 +1,16 @@
 """Integers, booleans and choices: in a Space, in a settings file, and under the learners."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
 
 from wp_controller import Parameter, Tuner, schema
 from wp_controller.core.parameters import Space
+from wp_controller.policies import PolicySettings, joint_layout, make_policy, tuned_parameters
+from wp_controller.rigs.external.settings import ExternalSettings
+from wp_controller.rigs.trajectory_controller.settings import ArmSettings
 from wp_controller.schema import loader
 from wp_controller.tuning.settings import RunSettings
 
@@ -88,6 +91,20 @@ def test_they_keep_their_types_through_json_and_a_settings_file(tmp_path):
 def test_a_settings_file_gives_the_types_as_written(tmp_path, fields, start, choices):
     parameter = read(tmp_path, fields)
     assert repr((parameter.start, parameter.choices)) == repr((start, choices))
+
+
+def test_rigs_refuse_the_values_that_they_cannot_send():
+    text = Parameter("a.p", "lu", choices=["lu", "qr"])
+    policy = make_policy(PolicySettings(), joint_layout(["a"]), 0)
+    arm = {"controller": "c", "joints": ["a"], "motion.waypoints.a": [0, 1]}
+    arm = replace(schema.build(ArmSettings, arm), method="weight_perturbation")
+    for refusing in (
+        ExternalSettings(parameters=(text,)).check,
+        lambda: tuned_parameters(policy, (text,)),
+        replace(arm, parameters=(Parameter("a.p", 2, 1, 5, integer=True),)).check,
+    ):
+        with pytest.raises(ValueError, match=r"^parameters\.a\.p"):
+            refusing()
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Using what a run has learned: loading its policy, starting from it, and giving it more trials."""
 
+import itertools
 import json
 import re
 from pathlib import Path
@@ -14,6 +15,9 @@ from wp_controller.cli import main
 from wp_controller.cli.jobs import job_of_run, load_job
 from wp_controller.cli.run import run_tuning
 from wp_controller.errors import Stopped
+from wp_controller.motion.sample import Sample
+from wp_controller.rigs.direct.learned import JointPolicy
+from wp_controller.rigs.direct.runner import Runner
 from wp_controller.rigs.gymnasium.rig import GymnasiumRig
 from wp_controller.schema.arguments import RosArguments
 from wp_controller.tuning.journal import Journal, read_journal
@@ -158,6 +162,28 @@ def test_a_stopped_run_gives_its_weights_so_far_and_says_so(tmp_path, monkeypatc
     with pytest.raises(ValueError, match="unvalidated=True"):
         load_policy(folder)
     assert load_policy(folder, unvalidated=True).values == best == load_policy(play).values
+
+
+@pytest.mark.parametrize("interface", ["velocity", "position"])
+def test_a_loaded_policy_gives_the_rigs_velocities_and_positions(interface):
+    given = {"command_interface": interface, "limits.command": 0.5}
+    given |= {"stop.action": None} if interface == "position" else {"hold.p": 5, "hold.d": 0}
+    settings = load_job(RosArguments("tuner", files=[str(cart.CONFIG)], overrides=given)).settings
+    values = {"cart.p": 8.0, "cart.d": 0.1}
+    runner, position, velocity = Runner(settings, settings.what_to_tune()[0]), 0.0, 0.0
+    runner.begin(Trial(1, values))
+    for tick in itertools.takewhile(lambda _: not runner.log, itertools.count()):
+        (command,) = runner.step(
+            Sample(0.01 * tick, np.array([position]), np.array([velocity]), None)
+        )
+        wanted = command if interface == "velocity" else 5 * (command - position)
+        velocity += 0.3 * (wanted - velocity)
+        position += 0.01 * velocity
+    ran = runner.log.recorder.recording()
+    policy = JointPolicy(settings, values, runner.log.load)
+    policy.reset(previous=ran.command[0])
+    commands = np.array([*map(policy, ran.time, ran.position, ran.velocity)])
+    assert np.ptp(commands) > 0.2 and commands == pytest.approx(ran.command, abs=1e-9)
 
 
 def test_untrained_weights_are_never_taken_in_silence(tmp_path, monkeypatch, capsys):

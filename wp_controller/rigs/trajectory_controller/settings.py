@@ -53,6 +53,8 @@ class ArmSettings(JointSettings):
     def check(self) -> None:
         super().check()
         self._check_method()
+        for name in (p.name for p in self.parameters if p.integer or p.choices):
+            raise BadInput(f"parameters.{name}: an arm's values are ramped, so they must be floats")
         if not self.path().extent().speed.any():
             raise BadInput("motion.waypoints: no joint moves")
         if not self.controller:
