@@ -16,7 +16,7 @@ class Constants:
     longest_cycle: float = 3.5  # s: lines 0.3 Hz apart resolve a resonance, so a probe may repeat
     probe_level: float = 0.04  # RMS share of the effort limit: 5%, less room for error
     blind_probe_level: float = 0.025  # for a loop that is not yet measured, and may double it
-    velocity_probe: float = 0.2  # of those levels, since a drive turns speed ripple into effort
+    velocity_probe: float = 0.125  # of those levels, since a drive turns speed ripple into effort
     fade_time: float = 0.1  # s: longer than a loop's delay, and a small part of a trial
 
     # The measurement
@@ -33,7 +33,7 @@ class Constants:
     near: float = 0.3  # in log gain: friction acts alike within it, so a measurement carries over
     worthwhile: float = 0.03  # share of the cost: a smaller gain is lost in a trial's scatter
     surprise: float = 1.3  # a cost this many times the predicted one is more than scatter
-    work: int = 500  # evaluations of the model in one design, which bounds its time
+    work: int = 700  # tests of stability in a design, which bounds its time without a clock
     most_trials: int = 9  # leaves 7 of a run's 16 to prove and validate the result
     memory: int = 3  # recordings of each kind that are kept, which bounds time and snapshots
 

@@ -20,8 +20,10 @@ SHORTFALL_PRICE = 30.0  # in log cost, of a unit of damping ratio: above what da
 STIFFNESS = 1e6  # of the quadratic penalty that holds a step to its constraints
 TOLERANCE = 2e-3  # of the log cost
 MOST_ITERATIONS = 30
-SPREAD = 0.5
-FLIP = 0.1
+STEP_WORK = 5  # the rest of a step takes about as long as this many tests of stability
+LEAST_INTEGRAL = 0.5  # 1/s, i over p at a start: at 0 the cost of sag has no slope in i
+SPREAD = 0.5  # in log d, of the starts elsewhere
+FLIP = 0.1  # share of the cost, up to which a start elsewhere may be worse
 
 Mask = NDArray[np.bool_]
 
@@ -41,7 +43,7 @@ class Design:
         self._arm = requirement.plant.response.model
         self._lower, self._upper = bounds
         self._cases = requirement.cases
-        self._active = self._cases[:, 0] == 0  # the cases that have been seen to matter
+        self._active = self._cases[:, 0] < requirement.plant.lasting  # others join as they fail
         self._work = 0
 
     def solve(self, values: Array, rng: np.random.Generator) -> Array:
@@ -106,9 +108,12 @@ class Design:
         return ((by_test == by_test.max(axis=0)) & (by_test > 0)).ravel()
 
     def _stable_start(self, values: Array) -> Array | None:
-        """These values, or ever slower ones, or else critically damped loops without `i`."""
+        """These values, or ever slower and better damped ones, or else critically damped loops."""
         gains = self._tunables.gains(values)
-        starts = [gains * slower ** np.array([2, 4, 1, 0]) for slower in (1, 0.97, 0.9, 0.75, 0.5)]
+        gains[:, I] = np.maximum(gains[:, I], LEAST_INTEGRAL * gains[:, P])
+        starts = [
+            gains * slower ** np.array([2, 4, 0.5, 0]) for slower in (1, 0.97, 0.9, 0.75, 0.5)
+        ]
         inertia = 1 / np.diag(np.linalg.inv(self._arm.mass + np.diag(self._arm.motor)))
         for omega in 0.5 ** np.arange(2, 9) / self._latency:
             d = inertia * omega
@@ -156,7 +161,7 @@ class Design:
             radius = min(radius * (1 if attempt else 2), 2)
             if not found.unstable.any():
                 stable = merit, values
-                if gain < TOLERANCE:
+                if gain < TOLERANCE or self._work > 2 * CONSTANTS.work:
                     break
         return stable
 
@@ -171,7 +176,7 @@ class Design:
     def _merit(self, values: Array, cases: Indices) -> tuple[float, Poles]:
         """The log of the cost, plus a price on any damping that is lacking."""
         found = self._poles(values, cases)
-        self._work += 2
+        self._work += STEP_WORK
         if not found.accounted_for:
             return np.inf, found
         cost = self._model.cost(self._tunables.gains(values))

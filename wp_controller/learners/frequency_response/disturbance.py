@@ -43,11 +43,15 @@ class Disturbance:
 
 def observed(loop: PidLoop, recording: Recording, gains: Array) -> Disturbance:
     """The disturbance in a trial that had no probe."""
-    error, velocity_error = recording.error, recording.reference_velocity - recording.velocity
-    signals = [error, velocity_error, recording.command, recording.reference_velocity]
-    for index in (0, 1):
-        signals[index] = detrended(signals[index])
-    return _on_grid(loop, recording, gains, [_spectrum(signal) for signal in signals])
+    error = _spectrum(detrended(recording.error))
+    velocity_error = _spectrum(detrended(recording.reference_velocity - recording.velocity))
+    command, speed = _spectrum(recording.command), _spectrum(recording.reference_velocity)
+    if loop.interface == "velocity":
+        # Some controllers feed the next cycle's velocity forward. That lead is not a load.
+        every = Frequencies(np.fft.rfftfreq(len(recording.time), loop.period)[1:], loop.period)
+        p, i, d, feed_forward = gains.T
+        command = (p + i / every.rate) * error + d * velocity_error + feed_forward * speed
+    return _on_grid(loop, recording, gains, [error, velocity_error, command, speed])
 
 
 def reconstructed(loop: PidLoop, recording: Recording, gains: Array, plant: Plant) -> Disturbance:

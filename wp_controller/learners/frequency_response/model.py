@@ -26,6 +26,7 @@ class ArmModel:
         link_damping: The same, on the links.
         friction: Coulomb friction, in N m.
         latency: The command's delay and its first-order lag in s, shape (2,).
+        corner: Of the integral action in a drive's own loop, in rad/s. It is not fitted.
     """
 
     mass: Array
@@ -36,6 +37,7 @@ class ArmModel:
     link_damping: Array
     friction: Array
     latency: Array
+    corner: Array | float = 0.0
 
     def springs(self, at: Frequencies) -> Complex:
         """The compliance with its damping, shape (frequencies, joints)."""
@@ -43,7 +45,8 @@ class ArmModel:
 
     def links(self, at: Frequencies) -> Complex:
         """The links' dynamic stiffness, shape (frequencies, joints, joints)."""
-        return at.s[..., None] ** 2 * self.mass + diagonal_matrices(at.s * self.link_damping)
+        inertial = at.s**3 / (at.s + self.corner)
+        return inertial[..., None] * self.mass + diagonal_matrices(at.s * self.link_damping)
 
     def twist(self, at: Frequencies) -> Complex:
         """From the links' positions to the motors', shape (frequencies, joints, joints)."""

@@ -94,7 +94,8 @@ class Plant:
         self.response = response
         models = [response.model, *_in_other_poses(loop, response.model)]
         self.lasting = len(models)
-        models += [replace(response.model, mass=mass) for mass in response.extremes]
+        if loop.masses is None:
+            models += [replace(response.model, mass=mass) for mass in response.extremes]
         self.link_stiffness = np.array([model.link_stiffness(grid) for model in models])
         self.twist = np.array([model.twist(grid) for model in models])
         self.actuator = grid.lagged(*response.model.latency) * response.correction
@@ -114,20 +115,32 @@ class Plant:
 
 
 def _in_other_poses(loop: PidLoop, model: ArmModel) -> list[ArmModel]:
-    """The model in the poses in which each joint is lightest and heaviest.
+    """The model with every joint at its lightest, and at its heaviest.
 
-    Their inertia is that of their links, plus what the measured inertia has beyond the links'.
+    A pose's inertia is that of its links, plus what the measured inertia has beyond them.
     """
     if loop.masses is None:
         return []
     typical, poses = np.asarray(loop.masses.typical), np.asarray(loop.masses.poses)
     if loop.interface == "velocity":
         ratios = diagonals(poses) / np.maximum(np.diag(typical), TINY)
-        extremes = np.maximum([ratios.min(axis=0), ratios.max(axis=0)], 0.01)
-        return [replace(model, mass=model.mass * ratio) for ratio in extremes]
+        # At worst all of the lag is that of a critically damped drive, and grows with the inertia.
+        lag = np.diag(model.mass) + model.latency.sum() + loop.period / 2
+        heavy = np.diag(lag * np.maximum(ratios.max(axis=0), 1))
+        light = model.mass * np.maximum(ratios.min(axis=0), 0.01)
+        return [replace(model, mass=light), replace(model, mass=heavy, corner=0.25 / lag)]
     size = np.outer(*[np.sqrt(np.diag(model.mass))] * 2)
     values, vectors = np.linalg.eigh((model.mass - typical) / size)
     masses = poses + (vectors * np.maximum(values, 0.01)) @ vectors.T * size
-    heaviest = diagonals(masses).argmax(axis=0)
-    lightest = diagonals(np.linalg.inv(masses)).argmax(axis=0)
-    return [replace(model, mass=masses[k]) for k in np.union1d(lightest, heaviest)]
+    lightest = np.linalg.inv(_envelope(np.linalg.inv(masses)))
+    return [replace(model, mass=lightest), replace(model, mass=_envelope(masses))]
+
+
+def _envelope(matrices: Array) -> Array:
+    """A matrix that is at least as large in every direction as each joint's largest of these."""
+    bound = matrices.mean(axis=0)
+    for matrix in matrices[diagonals(matrices).argmax(axis=0)]:
+        root = np.linalg.cholesky(bound)
+        values, vectors = np.linalg.eigh(np.linalg.solve(root, np.linalg.solve(root, matrix).T))
+        bound = (root @ vectors * np.maximum(values, 1)) @ (root @ vectors).T
+    return bound
