@@ -2,6 +2,7 @@
 
 A task is an arm, from soft gains, or ARM:mixed, from gains that are off in both directions.
 A contestant whose name ends in -1 is told one number a trial. RACE_WORKERS sets the processes.
+`response` and `identify` must keep a gain margin, and race against the best gains that do.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # before numpy loads
 
 import numpy as np
 
-from benchmarks.race.contestants import CONTESTANTS, EVERY_TASK
+from benchmarks.race.contestants import CONTESTANTS, EVERY_TASK, WITHOUT_MARGIN
 from benchmarks.race.heat import Finished, Heat, Score
 from benchmarks.race.plot import plot
 
@@ -28,7 +29,7 @@ PLOTTED = ["ur5", "panda", "panda:mixed", "random_b"]
 
 def run_heat(name: str, task: str, seed: int) -> Score:
     contestant = CONTESTANTS[name]
-    heat = Heat(task, seed, contestant.budget)
+    heat = Heat(task, seed, contestant.budget, contestant.margin)
     with contextlib.suppress(Finished):
         contestant.play(heat)
     return heat.score
@@ -53,7 +54,7 @@ def _count(trials: float) -> str:
 
 
 def _ratio(ratio: float) -> str:
-    return f"{ratio:.2f}" if ratio < math.inf else "trips"
+    return f"{ratio:.2f}" if ratio < math.inf else "fails"
 
 
 def main() -> None:
@@ -70,7 +71,8 @@ def main() -> None:
     with ProcessPoolExecutor(int(os.environ.get("RACE_WORKERS", os.cpu_count() or 1))) as pool:
         for task in args.tasks or EVERY_TASK:
             for name in args.contestants:
-                if args.tasks or task in CONTESTANTS[name].tasks:
+                usual = CONTESTANTS[name]
+                if task in (WITHOUT_MARGIN if args.tasks and not usual.margin else usual.tasks):
                     scores = list(pool.map(partial(run_heat, name, task), range(args.seeds)))
                     results[task, name] = scores
                     print(row(task, name, scores), flush=True)

@@ -20,7 +20,7 @@ def plot(results: dict[tuple[str, str], list[Score]], tasks: list[str], path: Pa
     costs, trips = figure.subplots(2, len(tasks), sharex=True, sharey="row", squeeze=False)
     lines = {}
     for (task, name), scores in results.items():
-        if task not in tasks:
+        if task not in tasks or CONTESTANTS[name].margin:
             continue
         column = tasks.index(task)
         style = {

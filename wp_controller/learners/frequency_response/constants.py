@@ -25,7 +25,8 @@ class Constants:
     evidence: float = 3.0  # standard deviations at which the data overrule a simpler explanation
     least_uncertainty: float = 0.02  # of the response: friction is never quite as modelled
     inertia_change: float = 0.1  # expected share by which inertia changes along a motion, RMS
-    unmeasured: float = 0.5  # a response that is more uncertain than this shows no margin
+    beyond_band: float = 0.5  # the uncertainty at e times the probe's highest frequency
+    unmeasured: float = 0.25  # a response that is more uncertain than this shows no margin
     in_passing: float = 0.85  # of the margins in dB and degrees, at the motion's furthest poses
 
     # The search
@@ -33,6 +34,7 @@ class Constants:
     near: float = 0.3  # in log gain: friction acts alike within it, so a measurement carries over
     worthwhile: float = 0.03  # share of the cost: a smaller gain is lost in a trial's scatter
     surprise: float = 1.3  # a cost this many times the predicted one is more than scatter
+    doubt: float = 1.5  # on the cost of gains whose margins are in doubt: more than safety costs
     work: int = 700  # tests of stability in a design, which bounds its time without a clock
     most_trials: int = 9  # leaves 7 of a run's 16 to prove and validate the result
     memory: int = 3  # recordings of each kind that are kept, which bounds time and snapshots

@@ -78,7 +78,7 @@ class CostModel:
         self._plant, self._inverse = plant, inverse + diagonal_matrices(damping)
         self._load = self._inverse @ error + command
         self._noise = velocity_error - plant.sensor[..., None] * error
-        self._weights = weights[..., None] / len(disturbances)
+        self._weights = (weights * plant.measured)[..., None] / len(disturbances)
 
     def cost(self, gains: Array) -> float:
         """The predicted cost under gains of the shape (joints, 4)."""

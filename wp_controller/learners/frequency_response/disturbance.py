@@ -13,7 +13,6 @@ from wp_controller.learners.frequency_response.constants import CONSTANTS
 from wp_controller.learners.frequency_response.frequencies import (
     TINY,
     Complex,
-    Frequencies,
     detrended,
 )
 from wp_controller.learners.frequency_response.loop import FEED_FORWARD, D, P, PidLoop
@@ -48,7 +47,7 @@ def observed(loop: PidLoop, recording: Recording, gains: Array) -> Disturbance:
     command, speed = _spectrum(recording.command), _spectrum(recording.reference_velocity)
     if loop.interface == "velocity":
         # Some controllers feed the next cycle's velocity forward. That lead is not a load.
-        every = Frequencies(np.fft.rfftfreq(len(recording.time), loop.period)[1:], loop.period)
+        every = frequencies.harmonics(len(recording.time), loop.period)
         p, i, d, feed_forward = gains.T
         command = (p + i / every.rate) * error + d * velocity_error + feed_forward * speed
     return _on_grid(loop, recording, gains, [error, velocity_error, command, speed])
@@ -61,7 +60,7 @@ def reconstructed(loop: PidLoop, recording: Recording, gains: Array, plant: Plan
     replaced by the friction of the motion alone. The sensors' noise is taken to be white.
     """
     response, ticks = plant.response, len(recording.time)
-    every = Frequencies(np.fft.rfftfreq(ticks, loop.period)[1:], loop.period)
+    every = frequencies.harmonics(ticks, loop.period)
     slow = np.clip(3 * (1 - every.hertz / CONSTANTS.lowest_frequency), 0, 1)
     reference_velocity = slow * _spectrum(recording.reference_velocity)
     _, dithered = spectra.true_speed(loop, recording, response.velocity_filter)

@@ -93,7 +93,8 @@ class _Data:
         mobility = self._mobility(weights[: self.joints])
         friction = -np.diag(weights[self.joints :]) / np.diag(mobility)
         friction = np.clip(friction, 0, np.linalg.norm(self.command[0], axis=0))
-        return rigid(np.linalg.inv(mobility), np.zeros(self.joints), friction, _split(time))
+        mass = np.linalg.inv(mobility).astype(float)
+        return rigid(mass, np.zeros(self.joints), friction, _split(time))
 
     def elastic_start(self, stiff: Fit) -> ArmModel | None:
         """Adds to each joint's regression the resonance that helps most. None if none helps."""
@@ -309,5 +310,7 @@ def _real(spectra: Complex) -> Array:
 def _regress(inputs: Array, targets: Array) -> tuple[Array, Array]:
     """Least squares: the weights, and the residuals."""
     gram = inputs.T @ inputs
-    weights = np.linalg.solve(gram + np.diag(1e-9 * np.diag(gram) + TINY), inputs.T @ targets)
+    weights = np.asarray(
+        np.linalg.solve(gram + np.diag(1e-9 * np.diag(gram) + TINY), inputs.T @ targets), float
+    )
     return weights, targets - inputs @ weights

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from wp_controller.learners.frequency_response.loop import PidLoop
 
 TINY = 1e-30  # keeps a signal without any noise from dividing by 0
 
-Complex = NDArray[np.complex128]
+Complex = NDArray[Any]  # numpy's stubs lose track of which arrays are complex
 
 
 class Frequencies:
@@ -25,7 +26,7 @@ class Frequencies:
         rate: The response of a backward difference over one period, in 1/s.
     """
 
-    def __init__(self, hertz: Array, period: float) -> None:
+    def __init__(self, hertz: NDArray[np.floating], period: float) -> None:
         self.hertz = hertz[:, None]
         self.omega = 2 * np.pi * self.hertz
         self.s = 2j * np.sin(self.omega * period / 2) / period
@@ -46,6 +47,11 @@ class Frequencies:
         """Columns that are known at `others`, at these frequencies."""
         here, there = np.log(self.hertz[:, 0]), np.log(others.hertz[:, 0])
         return np.column_stack([np.interp(here, there, column) for column in values.T])
+
+
+def harmonics(ticks: int, period: float) -> Frequencies:
+    """Those of the Fourier transform of so many ticks, without the mean."""
+    return Frequencies(np.fft.rfftfreq(ticks, period)[1:], period)
 
 
 def band(loop: PidLoop) -> tuple[float, float]:

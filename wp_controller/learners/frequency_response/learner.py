@@ -139,22 +139,16 @@ class FrequencyResponse(Learner):
         The model ranks them, since it averages over several trials, unless a cost was a surprise.
         A trial that keeps the margins only within their uncertainty has to be clearly cheaper.
         """
-        plain = [run for run in self.runs if not run["probed"]]
-        ratios = [run["cost"] / model.cost(self._gains(run["x"])) for run in plain]
-        usual = CONSTANTS.surprise * min(ratios, default=1.0)
-        costs = [
-            max(
-                model.cost(self._gains(run["x"])),
-                0 if run["probed"] or usual <= 0 else run["cost"] / usual,
-            )
-            for run in self.runs
-        ]
+        predicted = np.array([model.cost(self._gains(run["x"])) for run in self.runs])
+        ratios = np.array([0 if run["probed"] else run["cost"] for run in self.runs]) / predicted
+        usual = np.min(ratios, where=ratios > 0, initial=np.inf)
+        costs = predicted * np.maximum(ratios / usual / CONSTANTS.surprise, 1)
         options = []
         for k in np.argsort(costs):
             gains = self._gains(self.runs[k]["x"])
             doubtful = replace(requirement, deviations=0).failures(gains) > 0
             failures = doubtful and replace(requirement, deviations=-1).failures(gains)
-            options.append((failures, costs[k] * (1.5 if doubtful else 1), k, doubtful))
+            options.append((failures, costs[k] * (CONSTANTS.doubt if doubtful else 1), k, doubtful))
             if not doubtful:
                 break
         *_, k, doubtful = min(options)
@@ -189,8 +183,8 @@ class FrequencyResponse(Learner):
         self.settled = False
 
     def _plant(self) -> Plant:
-        model = ArmModel(**self.response["model"])
-        return Plant(self._loop, Response(**self.response | {"model": model}))
+        saved: Saved = self.response | {"model": ArmModel(**self.response["model"])}
+        return Plant(self._loop, Response(**saved))
 
     def _gains(self, x: Array) -> Array:
         return self._tunables.gains(self._tunables.values(x))

@@ -60,7 +60,7 @@ class PidLoop:
         if self.cost is not None and not callable(self.cost):
             raise BadInput("cost must be a function from a Recording to terms by joint")
         try:
-            valid = np.all(np.isfinite(self.limits) & (self.limits > 0))
+            valid = bool(np.all(np.isfinite(self.limits) & (self.limits > 0)))
         except (TypeError, ValueError):
             valid = False
         if not valid:

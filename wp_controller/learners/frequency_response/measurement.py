@@ -89,13 +89,13 @@ def measurement(plant: Plant, gains: Array, asked: Margins) -> Measurement:
     feedback, poses = plant.feedback(gains)[:, None] + TINY, np.arange(plant.lasting)
     unstable = poles(plant, gains, poses, np.ones((len(poses), 1, 1), complex)).unstable
     gain, phase = np.array(
-        [_in_pose(plant.matrix(pose) * feedback, not unstable[pose]) for pose in poses]
+        [_in_pose(plant.matrix(pose) * feedback, not unstable[pose]) for pose in poses.tolist()]
     ).swapaxes(0, 1)
     open_loop = plant.matrix() * feedback
     closed = diagonals(np.linalg.solve(np.eye(len(gains)) + open_loop, open_loop))
     accelerance = abs(diagonals(plant.matrix()) / plant.grid.lagged(*plant.response.model.latency))
     accelerance *= abs(plant.grid.s) ** (2 if loop.interface == "effort" else 1)
-    hertz = plant.grid.hertz[:, 0]
+    hertz = plant.grid.hertz[:, 0].astype(float)
     joints = {
         joint: JointMargins(
             gain_db=float(gain[:, j].min()),

@@ -45,7 +45,7 @@ def probe_knots(loop: PidLoop, probe: Array) -> tuple[Array, Array]:
     spacing = max(int(CONSTANTS.knot_time / loop.period + 1e-3), 1)
     s = 2j * np.pi * np.fft.rfftfreq(len(probe), loop.period)[:, None, None]
     spectrum = np.fft.rfft(probe, axis=0)[:, None] * s ** np.arange(3)[:, None]
-    ticks = np.arange(0, len(probe) - spacing / 2, spacing, dtype=int)
+    ticks = np.arange(0, len(probe) - spacing // 2, spacing)
     knots = np.fft.irfft(spectrum, len(probe), axis=0)[ticks[1:]]
     return np.append(ticks * loop.period, loop.duration), np.pad(knots, ((1, 1), (0, 0), (0, 0)))
 
@@ -59,11 +59,11 @@ def _blind_levels(loop: PidLoop, lines: Frequencies) -> Array:
     if loop.rehearsal is None:
         return levels
     change = np.diff(detrended(sampling.regular(loop, loop.rehearsal).command), axis=0)
-    every = Frequencies(np.fft.rfftfreq(len(change), loop.period)[1:], loop.period)
+    every = frequencies.harmonics(len(change), loop.period)
     kernel = lines.kernel(every, CONSTANTS.smoothing) + TINY
     power = kernel @ abs(np.fft.rfft(change, axis=0)[1:]) ** 2 / kernel.sum(axis=1, keepdims=True)
     ringing = np.sqrt(power / (np.median(power, axis=0) + TINY))
-    return levels / np.maximum(ringing / 2, 1)
+    return levels / np.maximum(ringing, 1)
 
 
 def _measured_levels(plant: Plant, gains: Array, lines: Frequencies) -> Array:

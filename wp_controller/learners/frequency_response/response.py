@@ -16,6 +16,8 @@ from wp_controller.learners.frequency_response.loop import FEED_FORWARD, PidLoop
 from wp_controller.learners.frequency_response.model import ArmModel, diagonals
 from wp_controller.learners.frequency_response.spectra import Spectra
 
+LOCKED = 1e-6  # the share of its mobility and its command that an unmeasured joint keeps
+
 
 @dataclass(frozen=True)
 class Response:
@@ -40,7 +42,7 @@ def estimate(loop: PidLoop, spectra: Sequence[Spectra]) -> Response:
     (_, lines), grid = frequencies.probe_lines(loop), frequencies.grid(loop)
     fitted = fit(lines, spectra, loop.interface)
     correction, variance = _departure(fitted, lines, grid)
-    beyond = np.clip(np.log(grid.hertz / lines.hertz.max()), 0, 1) * CONSTANTS.unmeasured
+    beyond = np.clip(np.log(grid.hertz / lines.hertz.max()), 0, 1) * CONSTANTS.beyond_band
     uncertainty = np.sqrt(variance + CONSTANTS.least_uncertainty**2 + beyond**2)
     velocity_filter = spectra[-1].velocity_filter
     return Response(
@@ -85,25 +87,30 @@ class Plant:
         actuator: The command's latency, with the measured correction, shape (grid, joints).
         basis: The feedback for a unit of p, i and d, shape (grid, joints, 3).
         lasting: How many poses the arm may stay in. The others are the ends of the motion.
-        measured: Whether each joint answered the probe clearly, shape (joints,).
+        measured: Whether each joint answered the probe clearly, shape (joints,). The others
+            are taken to be locked.
     """
 
     def __init__(self, loop: PidLoop, response: Response) -> None:
         self.grid = grid = frequencies.grid(loop)
         self.loop = loop
         self.response = response
-        models = [response.model, *_in_other_poses(loop, response.model)]
+        low, high = frequencies.band(loop)
+        self.in_band = (grid.hertz[:, 0] >= low) & (grid.hertz[:, 0] <= high)
+        uncertainty = np.median(response.uncertainty[self.in_band], axis=0)
+        self.measured = uncertainty < CONSTANTS.unmeasured
+        brakes = np.where(self.measured, 0, np.diag(response.model.mass) / LOCKED)
+        model = replace(response.model, damping=response.model.damping + brakes)
+        models = [model, *_in_other_poses(loop, model)]
         self.lasting = len(models)
         if loop.masses is None:
-            models += [replace(response.model, mass=mass) for mass in response.extremes]
+            models += [replace(model, mass=mass) for mass in response.extremes]
         self.link_stiffness = np.array([model.link_stiffness(grid) for model in models])
         self.twist = np.array([model.twist(grid) for model in models])
         self.actuator = grid.lagged(*response.model.latency) * response.correction
+        self.actuator[:, ~self.measured] = LOCKED
         self.sensor = grid.rate * grid.lagged(*response.velocity_filter)
         self.basis = np.stack(np.broadcast_arrays(1, 1 / grid.rate, self.sensor), axis=-1)
-        low, high = frequencies.band(loop)
-        self.in_band = (grid.hertz[:, 0] >= low) & (grid.hertz[:, 0] <= high)
-        self.measured = np.median(response.uncertainty[self.in_band], axis=0) < CONSTANTS.unmeasured
 
     def feedback(self, gains: Array) -> Complex:
         """From the position to minus the command, shape (grid, joints)."""
@@ -132,7 +139,7 @@ def _in_other_poses(loop: PidLoop, model: ArmModel) -> list[ArmModel]:
     size = np.outer(*[np.sqrt(np.diag(model.mass))] * 2)
     values, vectors = np.linalg.eigh((model.mass - typical) / size)
     masses = poses + (vectors * np.maximum(values, 0.01)) @ vectors.T * size
-    lightest = np.linalg.inv(_envelope(np.linalg.inv(masses)))
+    lightest = np.linalg.inv(_envelope(np.linalg.inv(masses))).astype(float)
     return [replace(model, mass=lightest), replace(model, mass=_envelope(masses))]
 
 

@@ -46,7 +46,7 @@ def regular(loop: PidLoop, recording: Recording | None) -> Recording:
         name: np.column_stack([np.interp(every, cycles, column) for column in signal.T])
         for name, signal in signals.items()
     }
-    return Recording(every * loop.period, **filled)
+    return Recording(every * loop.period, **filled, joints=tuple(loop.joints))
 
 
 def _cycles(stamps: Array) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 
 from wp_controller.core.arrays import Array
 from wp_controller.core.recording import Recording
+from wp_controller.errors import BadInput
 from wp_controller.learners.frequency_response import frequencies
 from wp_controller.learners.frequency_response.constants import CONSTANTS
 from wp_controller.learners.frequency_response.frequencies import (
@@ -51,6 +52,12 @@ class Spectra:
 def analyse(loop: PidLoop, recording: Recording) -> Spectra:
     """The spectra of a probed trial, in time that is linear in its length."""
     _, lines = frequencies.probe_lines(loop)
+    reference, error = (
+        np.median(abs(_at_lines(loop, detrended(signal))), axis=0)
+        for signal in (recording.reference_position, recording.error)
+    )
+    if np.all(reference <= error / 2):  # noise alone would show the controller, not the arm
+        raise BadInput("the recording's reference holds no probe: add `trial.probe` to it")
     velocity_filter = _velocity_filter(loop, recording)
     speed, direction = true_speed(loop, recording, velocity_filter)
     acceleration = np.diff(speed, axis=0, append=speed[-1:]) / loop.period
