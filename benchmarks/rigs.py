@@ -50,7 +50,7 @@ class LiveHeat:
         while (episode := self._rig.run(trial)).ending == "invalid":
             pass
         self.costs.append(episode.cost)
-        return Outcome(episode.terms, episode.strain, episode.blamed)
+        return Outcome(episode.terms, episode.strain, episode.blamed, episode.recording)
 
     def recommend(self, gains, finished=False):
         pass

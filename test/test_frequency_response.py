@@ -148,6 +148,8 @@ def test_lowering_restores_the_margin_and_no_more():
     found = measure(arm.loop(), STIFF, probed(STIFF))
     assert found.lowering > 1.2
     assert abs(arm.margins({n: v / found.lowering for n, v in STIFF.items()})[0] - 6) < 0.6
+    unnamed = arm.loop(gains=dict(zip(arm.JOINTS, arm.gains(STIFF).T, strict=True)))
+    assert measure(unnamed, {}, probed(STIFF)).lowering == found.lowering
     assert measure(arm.loop(), STIFF, probed(STIFF), phase_margin=70).lowering is None
 
 

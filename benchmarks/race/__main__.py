@@ -20,10 +20,13 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # before numpy loads
 import numpy as np
 
 from benchmarks.race.contestants import CONTESTANTS, EVERY_TASK, WITHOUT_MARGIN
-from benchmarks.race.heat import Finished, Heat, Score
+from benchmarks.race.heat import Finished, Heat, Score, limit_db
 from benchmarks.race.plot import plot
 
-HEADER = "| Task | Contestant | To 1.5× | To 1.2× | Trips | Final | Worst | Stops at | Cost then |"
+HEADER = (
+    "| Task | Contestant | To 1.5× | To 1.2× | Trips | Final | Worst | Stops at | Cost then "
+    "| Least dB |"
+)
 PLOTTED = ["ur5", "panda", "panda:mixed", "random_b"]
 
 
@@ -32,6 +35,8 @@ def run_heat(name: str, task: str, seed: int) -> Score:
     heat = Heat(task, seed, contestant.budget, contestant.margin)
     with contextlib.suppress(Finished):
         contestant.play(heat)
+    if contestant.margin:
+        heat.score.margin_db = limit_db(lambda k: heat.rig.growth(k * heat.recommended) > 1)
     return heat.score
 
 
@@ -45,6 +50,7 @@ def row(task: str, name: str, scores: list[Score]) -> str:
         f"{np.mean([score.trips_by() for score in scores]):.1f}",
         *(_ratio(ratio) for ratio in (np.median(finals), max(finals))),
         *((_count(stop), _ratio(then)) if stop < math.inf else ("", "")),
+        "" if scores[0].margin_db is None else f"{min(score.margin_db for score in scores):.1f}",
     ]
     return "| " + " | ".join([task, name, *cells]) + " |"
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from functools import cache
 from pathlib import Path
@@ -27,6 +28,7 @@ class Score:
     ratios: dict[int, float] = field(default_factory=dict)  # trial -> multiple of the best cost
     trips: list[int] = field(default_factory=list)  # the trials that tripped
     stop: int | None = None  # the trial after which the contestant would have stopped by itself
+    margin_db: float | None = None  # of the last gains, without dry friction
 
     def trials_to(self, ratio: float) -> float:
         return min((n for n, reached in self.ratios.items() if reached <= ratio), default=math.inf)
@@ -41,7 +43,8 @@ class Score:
 class Heat:
     """A task is `ARM`, from soft gains, or `ARM:mixed`. Scoring trials are free and unseen.
 
-    With `margin`, only gains that are stable when raised count, against the best such gains known.
+    With `margin`, only gains that still run when raised count. The mark is then the best gains
+    known that keep MARGIN without the help of dry friction.
     """
 
     def __init__(self, task: str, seed: int, budget: int, margin: bool = False) -> None:
@@ -81,14 +84,23 @@ def load_rig(arm: str) -> Rig:
     return Rig(ROBOTS / spec["urdf"], spec["layout"], Flaws(**flaws))
 
 
+def limit_db(fails: Callable[[float], bool]) -> float:
+    """The factor from which something `fails`, by bisection from 0 to 24 dB."""
+    low, high = 0.0, 24.0
+    while high - low > 0.05:
+        middle = (low + high) / 2
+        low, high = (low, middle) if fails(10 ** (middle / 20)) else (middle, high)
+    return low
+
+
 def mean_cost(rig: Rig, gains: np.ndarray) -> float:
     return float(np.mean([rig.run(gains, (999, k)).cost for k in range(4)]))
 
 
 @cache
 def _ratio(arm: str, gains: tuple[float, ...], margin: bool) -> float:
-    rig, raised = load_rig(arm), MARGIN_TESTED * np.array(gains)
-    if margin and (rig.growth(raised) > 1 or rig.run(raised, (999, 4)).tripped):
+    rig = load_rig(arm)
+    if margin and rig.run(MARGIN_TESTED * np.array(gains), (999, 4)).tripped:
         return math.inf
     return (
         mean_cost(rig, np.array(gains)) / ARMS[arm]["best_with_margin" if margin else "best_known"]

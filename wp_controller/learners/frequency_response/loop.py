@@ -80,8 +80,9 @@ class PidLoop:
 
     @property
     def tuned(self) -> NDArray[np.bool_]:
-        """Whether each of p, i and d is a parameter, shape (joints, 3)."""
-        return np.array([[isinstance(g, str) for g in gains[:3]] for gains in self.gains.values()])
+        """Whether each of p, i and d may change, shape (joints, 3). Without any name, all may."""
+        named = [[isinstance(gain, str) for gain in gains[:3]] for gains in self.gains.values()]
+        return np.array(named) | (not self.names)
 
     @property
     def ticks(self) -> int:

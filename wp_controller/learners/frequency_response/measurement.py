@@ -66,7 +66,7 @@ class Measurement:
         joints: Those that answered the probe clearly.
         unmeasured: The others: stuck, braked, or without gains.
         band_hz: The probe's lowest and highest frequency.
-        other_poses: In how many poses the margins were worked out, besides those of the motion.
+        other_poses: 2 if the margins are for the lightest and heaviest arm too, and otherwise 0.
         lowering: The least factor by which to divide every p, i and d that is a parameter, so
             that they keep the margins asked for. It is 1 if they do so already, and None if no
             factor up to 10 is enough or a joint that has such gains is unmeasured.
