@@ -34,7 +34,9 @@ test: $(VENV)/has-test
 
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks.race
+	$(BIN)/python -m benchmarks.servo
 	$(BIN)/python -m benchmarks.timing
+	$(BIN)/python -m benchmarks.timing.serving
 	$(BIN)/python -m benchmarks.rigs
 
 lint: $(VENV)/has-test $(VENV)/has-lint

@@ -1,5 +1,7 @@
 """Tune a robot's controller by trial, with no model. Importing this needs no ROS."""
 
+from typing import TYPE_CHECKING
+
 from wp_controller.core.parameters import Parameter
 from wp_controller.core.recording import Recording
 from wp_controller.core.trial import Trial
@@ -10,7 +12,11 @@ from wp_controller.learners.frequency_response.measurement import Measurement
 from wp_controller.learners.frequency_response.probe import probe_knots
 from wp_controller.tuning.tuner import Tuner
 
+if TYPE_CHECKING:
+    from wp_controller.learners.correction import Correction
+
 __all__ = [
+    "Correction",
     "MassMatrices",
     "Measurement",
     "Parameter",
@@ -22,3 +28,12 @@ __all__ = [
     "measure",
     "probe_knots",
 ]
+
+
+def __getattr__(name: str) -> "type[Correction]":
+    """Import Correction when it is asked for, as scipy would slow the start of every process."""
+    if name != "Correction":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from wp_controller.learners.correction import Correction
+
+    return Correction

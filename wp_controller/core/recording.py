@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from wp_controller.core.arrays import Array
 
@@ -35,3 +39,20 @@ class Recording:
     def error(self) -> Array:
         """The reference minus the position, in rad."""
         return self.reference_position - self.position
+
+    def during(self, ticks: slice) -> Recording:
+        """A part of it."""
+        fields: Any = {
+            k: v[ticks] if isinstance(v, np.ndarray) else v for k, v in vars(self).items()
+        }
+        return Recording(**fields)
+
+    def of(self, joints: Sequence[str]) -> Recording:
+        """With the columns of `joints`. Those of a joint that it lacks are 0."""
+        choice = np.equal.outer(np.array(self.joints, object), np.array(joints, object))
+        fields: Any = {k: v @ choice if np.ndim(v) == 2 else v for k, v in vars(self).items()}
+        return Recording(**fields | {"joints": tuple(joints)})
+
+    def resampled(self, signal: Array, times: Array) -> Array:
+        """A signal of this recording, shape (ticks, columns), interpolated at `times` in s."""
+        return np.column_stack([np.interp(times, self.time, column) for column in signal.T])

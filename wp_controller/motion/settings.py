@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from wp_controller.motion.figures import SETTLING_BAND
 from wp_controller.schema import setting
 
 PerJoint = tuple[float, ...]  # one number for all joints, or one for each
@@ -16,11 +17,20 @@ class MotionSettings:
     waypoints: dict[str, tuple[float, ...]] = setting(
         {}, "For each joint, the positions to visit. The first is the starting pose", "rad"
     )
+    files: tuple[str, ...] = setting(
+        (), "`ros2_control`: motions to run after any waypoints, as CSV, YAML or bags"
+    )
+    held_out: dict[str, tuple[float, ...]] = setting(
+        {}, "`ros2_control`: positions to visit from the starting pose, in validation only", "rad"
+    )
+    payloads: tuple[str, ...] = setting(
+        (), "`ros2_control`: names of payloads. It learns with the first, and checks the others"
+    )
     move_time: float = setting(1.0, "Time from one waypoint to the next", "s", low=0.01, high=600)
     rest_time: float = setting(0.2, "Rest after each move", "s", low=0, high=600)
     continuous: tuple[str, ...] = setting((), "`direct`: joints that go home the short way round")
     return_speed: float = setting(
-        0.5, "Peak speed on the way back to the starting pose", "rad/s", positive=True
+        0.5, "Peak speed on the way to the start of a motion", "rad/s", positive=True
     )
     settle_speed: float = setting(0.05, "Slower than this is at rest", "rad/s", positive=True)
     settle_timeout: float = setting(10.0, "Longest wait for rest", "s", positive=True)
@@ -66,3 +76,12 @@ class CostSettings:
     )
     tracking: PerJoint = setting((1.0,), "Weight of the mean square tracking error", low=0)
     roughness: PerJoint = setting((1.0,), "Weight of the mean square shaking", low=0)
+    peak: PerJoint = setting((0.0,), "Weight of the square of the largest tracking error", low=0)
+    overshoot: PerJoint = setting((0.0,), "Weight of the square of the largest overshoot", low=0)
+    settling: PerJoint = setting((0.0,), "Weight of the longest settling time", low=0)
+    settling_band: PerJoint = setting(
+        (SETTLING_BAND,),
+        "The error within which a joint has settled",
+        "rad",
+        positive=True,
+    )

@@ -6,8 +6,13 @@ import math
 from dataclasses import dataclass
 from functools import cache
 from statistics import fmean, median
+from typing import TYPE_CHECKING
 
-from wp_controller.tuning.session import Session
+from wp_controller.core.trial import Trial
+from wp_controller.tuning.session import VALIDATION, Session
+
+if TYPE_CHECKING:
+    from wp_controller.learners.correction import Correction
 
 SIGNIFICANCE = 0.02
 WILD = 100  # a cost this many times the median of its like is a fault of measurement
@@ -26,19 +31,25 @@ def pairs(trials: int) -> int:
     return min(max(trials // 12, 4), 10, trials // 3)
 
 
-def validate(session: Session, old: dict[str, float], new: dict[str, float]) -> Verdict:
+def validate(
+    session: Session,
+    old: dict[str, float],
+    new: dict[str, float],
+    correction: Correction | None = None,
+) -> Verdict:
     """Interleave old and new as ABBA BAAB ..., which a slow drift favours on neither side."""
     wanted = pairs(session.settings.trials)
     while True:
         before, after = _costs(session, "before"), _costs(session, "after")
         done = min(len(before), len(after))
-        if done >= wanted or math.inf in after or overwhelming(before, after) or not session.left:
+        clear = overwhelming(before, after) or overwhelming(after, before)
+        if done >= wanted or math.inf in after or clear or not session.left:
             return judge(before, after)
         new_first = done.bit_count() % 2 == 1
         if len(after) < len(before) or (len(after) == len(before) and new_first):
-            session.measure("after", new)
+            session.run("after", Trial(0, new, variant=VALIDATION, correction=correction))
         else:
-            session.measure("before", old)
+            session.run("before", Trial(0, old, variant=VALIDATION))
 
 
 def judge(before: list[float], after: list[float]) -> Verdict:
@@ -52,6 +63,8 @@ def judge(before: list[float], after: list[float]) -> Verdict:
     unbeaten = losses == 0 and orders >= 35  # four against three, when a reading was lost
     if chance <= SIGNIFICANCE or unbeaten or overwhelming(before, after):
         return Verdict(True, *means, "the gain stands clear of the noise")
+    if overwhelming(after, before):
+        return Verdict(False, *means, "the learned values cost more")
     if orders < 35:
         return Verdict(False, *means, "too few trials were left to tell a gain from the noise")
     return Verdict(False, *means, "no gain stands clear of the noise")

@@ -12,7 +12,7 @@ import numpy as np
 from wp_controller.core.arrays import Array
 from wp_controller.errors import Stopped
 from wp_controller.motion.path import Motion
-from wp_controller.rigs.trajectory_controller.active_trajectory import Goal
+from wp_controller.rigs.trajectory_controller.active_trajectory import EXACT, Goal
 from wp_controller.rigs.trajectory_controller.gains_in_effect import LEAST_STATES
 from wp_controller.rigs.trajectory_controller.link import ControllerState, Link, Setup
 from wp_controller.rigs.trajectory_controller.watch import Watch
@@ -37,6 +37,7 @@ class TrajectoryExecutor:
         self.patience = PATIENCE  # s for which an answer is awaited
         self.goals: list[Goal] = []  # those that may be running, oldest first
         self.running: Goal | None = None  # None while the reference is not ours
+        self.displaced = False  # the reference was ours, and then for a moment at least was not
         self.latency = 0.0  # s from the last state before a goal is sent to its start
         self.recent: deque[ControllerState] = deque(maxlen=LEAST_STATES)
         self.taken = 0  # states so far
@@ -102,11 +103,15 @@ class TrajectoryExecutor:
         self.running = Goal(Motion.still(self.state.reference[0]), stiffness, self.time, math.inf)
         self.goals = [self.running]
 
-    def move(self, motion: Motion) -> Goal:
-        """Run a motion that starts at rest where the reference is, and wait for its end."""
+    def move(self, motion: Motion, probe: Motion | None = None) -> Goal:
+        """Run a motion that starts at rest where the reference is, and wait for its end.
+
+        A `probe` is added to the reference. The limits and any braking go by the motion alone.
+        """
         assert self.running
         stiffness = self.running.stiffness
-        self._want(lambda: self._send(motion, stiffness), RESEND_MOVE)
+        sent, path = (probe.plus(motion), motion) if probe else (motion, None)
+        self._want(lambda: self._send(sent, stiffness, path), RESEND_MOVE)
         self.confirm()
         overdue = self.time + 2 * motion.duration + self.patience
         self.wait(lambda: self.finished or self.time > overdue)
@@ -130,7 +135,7 @@ class TrajectoryExecutor:
         def send() -> None:
             assert self.running
             goal = self.running
-            braking = goal.motion.braking(max(goal.elapsed, 0.0) + self.latency)
+            braking = (goal.path or goal.motion).braking(max(goal.elapsed, 0.0) + self.latency)
             shift = sag(carried, stiffness) - sag(carried, goal.stiffness)
             self._send(braking.shifted(shift), stiffness)
 
@@ -145,8 +150,9 @@ class TrajectoryExecutor:
         self._again, self._attempts, self._resend_after = send, [], resend_after
         send()
 
-    def _send(self, motion: Motion, stiffness: Array) -> None:
-        goal = Goal(motion, stiffness, self.time)
+    def _send(self, motion: Motion, stiffness: Array, path: Motion | None = None) -> None:
+        leads_away = np.abs(motion.end - self.state.reference[0]).max() > EXACT
+        goal = Goal(motion, stiffness, self.time, path=path, leads_away=bool(leads_away))
         older = [old for old in self.goals[:-KEPT_GOALS] if old is self.running]
         self.goals = [*older, *self.goals[-KEPT_GOALS:], goal]
         self._attempts.append(goal)
@@ -162,15 +168,23 @@ class TrajectoryExecutor:
             self.taken += 1
             self._heard = self.link.now()
             self.recent.append(state)
-            self.watch.take(state)
             if self.recorded is not None:
                 self.recorded.append(state)
-            self.running = next((goal for goal in self.goals[::-1] if goal.explains(state)), None)
-            if self.running is None or self.link.foreign_goal:
-                self.running, self.goals = None, []
+            self._identify(state)
+            self.watch.take(self.running.without_probe(state) if self.running else state)
         self.silent = self.link.now() - self._heard > self._setup.limits.stale_after
         if self.silent or self.running is None:
             self.link.withdraw()
+
+    def _identify(self, state: ControllerState) -> None:
+        """A goal that is still on its way stays ours: it may yet replace the other trajectory."""
+        running = next((goal for goal in self.goals[::-1] if goal.explains(state)), None)
+        if running is None or self.link.foreign_goal:
+            self.displaced |= self.running is not None
+            if running not in self._attempts or running is self.running:
+                self.goals = [goal for goal in self.goals if not goal.seen]
+            running = None
+        self.running = running
 
     def _resend(self) -> None:
         if self.confirmed or self.silent or self.running is None:
