@@ -61,3 +61,9 @@ def test_velocity_commands_beat_a_feed_forward_of_1():
     bench, tuner = tuned(Setup(sim, "velocity", ("p", "d", "ff_velocity_scale"), move_time=0.6))
     guess = {f"gains.{joint}.ff_velocity_scale": 1.0 for joint in bench.joints}
     assert np.all(np.less(bench.mean_cost(tuner.best()), bench.mean_cost(guess)))
+
+
+def test_a_full_integrator_is_no_reason_to_turn_it_off():
+    bench, tuner = tuned(Setup(move_time=0.47))
+    carried_over = bench.run(tuner.best()).cost
+    assert bench.mean_cost(tuner.best())[0] < 1.3 * carried_over  # it starts a new controller

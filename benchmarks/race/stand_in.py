@@ -61,7 +61,8 @@ class Bench:
         reach = 0.25 * min(setup.move_time, 2) * (-1) ** np.arange(len(joints))
         stops = self.robot.arm.home + np.outer([0, 1, -0.5], reach * np.isin(joints, self.tuned))
         waypoints = dict(zip(joints, stops.T.tolist(), strict=True))
-        self.path = tour(MotionSettings(waypoints, setup.move_time), joints, closed=True)
+        motion = MotionSettings(waypoints=waypoints, move_time=setup.move_time)
+        self.path = tour(motion, joints, closed=True)
         effort = tuple(0.8 * self.robot.arm.effort_limit)
         self.limits = LimitSettings(effort=effort, velocity=(SPEED_LIMIT,), tracking_error=(0.3,))
         by_effort = setup.interface == "effort"

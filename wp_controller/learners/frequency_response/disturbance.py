@@ -107,6 +107,7 @@ def _on_grid(
 
     The last sample is the mean load that the integrator did not yet hold at the start: a step,
     with the spectrum that gives it its full mean square where there is no integral action.
+    What it did hold is put at the lowest frequency, so that gains without `i` pay for that sag.
     """
     ticks, grid = len(recording.time), frequencies.grid(loop)
     hertz = np.fft.rfftfreq(ticks, loop.period)[1:]
@@ -122,4 +123,5 @@ def _on_grid(
     angles = np.arctan(4 * np.pi * loop.duration * np.concatenate([[0], edges, [np.inf]]))
     shares = np.diff(angles)[:, None] / (np.pi / 2)
     samples[:, -1, :, 2] = np.sqrt(shares) * (recording.command.mean(axis=0) - held)
+    samples[0, 0, :, 2] += held
     return Disturbance(*samples.transpose(3, 0, 2, 1).astype(np.complex64))
