@@ -52,10 +52,10 @@ def regular(loop: PidLoop, recording: Recording | None) -> Recording:
             raise BadInput(f"a recording's {name} must be finite and of the shape {shape}")
     if recording.joints and list(recording.joints) != loop.joints:
         raise BadInput(f"a recording must be of the joints {loop.joints}, in that order")
-    found = Recording(cycles.astype(float), **signals)
+    found = Recording(cycles, **signals)
     whole = _filled(_rejoined(found, loop.row_period)) if cycles[-1] >= cycles.size else found
     signals = {name: _upsampled(getattr(whole, name), loop.stride) for name in SIGNALS}
-    return Recording(np.arange(len(signals["command"])) * loop.period, **signals)
+    return Recording(np.arange(len(signals["command"]), dtype=float) * loop.period, **signals)
 
 
 def _cycles(time: Array, period: float) -> Array:
