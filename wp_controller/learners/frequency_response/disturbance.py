@@ -13,7 +13,6 @@ from wp_controller.learners.frequency_response.constants import CONSTANTS
 from wp_controller.learners.frequency_response.frequencies import (
     TINY,
     Complex,
-    Frequencies,
     detrended,
 )
 from wp_controller.learners.frequency_response.loop import FEED_FORWARD, D, P, PidLoop
@@ -43,11 +42,15 @@ class Disturbance:
 
 def observed(loop: PidLoop, recording: Recording, gains: Array) -> Disturbance:
     """The disturbance in a trial that had no probe."""
-    error, velocity_error = recording.error, recording.reference_velocity - recording.velocity
-    signals = [error, velocity_error, recording.command, recording.reference_velocity]
-    for index in (0, 1):
-        signals[index] = detrended(signals[index])
-    return _on_grid(loop, recording, gains, [_spectrum(signal) for signal in signals])
+    error = _spectrum(detrended(recording.error))
+    velocity_error = _spectrum(detrended(recording.reference_velocity - recording.velocity))
+    command, speed = _spectrum(recording.command), _spectrum(recording.reference_velocity)
+    if loop.interface == "velocity":
+        # Some controllers feed the next cycle's velocity forward. That lead is not a load.
+        every = frequencies.harmonics(len(recording.time), loop.period)
+        p, i, d, feed_forward = gains.T
+        command = (p + i / every.rate) * error + d * velocity_error + feed_forward * speed
+    return _on_grid(loop, recording, gains, [error, velocity_error, command, speed])
 
 
 def reconstructed(loop: PidLoop, recording: Recording, gains: Array, plant: Plant) -> Disturbance:
@@ -57,7 +60,7 @@ def reconstructed(loop: PidLoop, recording: Recording, gains: Array, plant: Plan
     replaced by the friction of the motion alone. The sensors' noise is taken to be white.
     """
     response, ticks = plant.response, len(recording.time)
-    every = Frequencies(np.fft.rfftfreq(ticks, loop.period)[1:], loop.period)
+    every = frequencies.harmonics(ticks, loop.period)
     slow = np.clip(3 * (1 - every.hertz / CONSTANTS.lowest_frequency), 0, 1)
     reference_velocity = slow * _spectrum(recording.reference_velocity)
     _, dithered = spectra.true_speed(loop, recording, response.velocity_filter)
@@ -104,6 +107,7 @@ def _on_grid(
 
     The last sample is the mean load that the integrator did not yet hold at the start: a step,
     with the spectrum that gives it its full mean square where there is no integral action.
+    What it did hold is put at the lowest frequency, so that gains without `i` pay for that sag.
     """
     ticks, grid = len(recording.time), frequencies.grid(loop)
     hertz = np.fft.rfftfreq(ticks, loop.period)[1:]
@@ -119,4 +123,5 @@ def _on_grid(
     angles = np.arctan(4 * np.pi * loop.duration * np.concatenate([[0], edges, [np.inf]]))
     shares = np.diff(angles)[:, None] / (np.pi / 2)
     samples[:, -1, :, 2] = np.sqrt(shares) * (recording.command.mean(axis=0) - held)
+    samples[0, 0, :, 2] += held
     return Disturbance(*samples.transpose(3, 0, 2, 1).astype(np.complex64))
