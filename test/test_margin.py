@@ -7,7 +7,7 @@ import pytest
 from simulated_link import JOINTS, SOFT, URDF
 from simulated_run import SimulatedRig
 
-from wp_controller import Trial, design_probe, measure
+from wp_controller import Trial, Tuner, design_probe, measure
 from wp_controller.report import write_report
 from wp_controller.sim.arm.stand_in import SimSettings, StandIn
 from wp_controller.tuning.journal import Journal, read_journal
@@ -76,6 +76,19 @@ def test_a_run_that_gets_more_trials_has_its_margins_checked_afresh(tmp_path, me
     assert after["learn"] > before["learn"] and after["after"] >= before["after"] + 3
     assert after.get("margin", 0) == 2 * before.get("margin", 0)
     assert result["improved"] and result["margins_kept"]
+
+
+def test_a_tuner_with_a_loop_is_saved_with_its_open_probe(tmp_path):
+    rig = SimulatedRig(stand_in(), tmp_path)
+    tuner = Tuner(rig.job.parameters, loop=rig.loop, margin=3)
+    tuner.tell_episode(tuner.ask(), rig.run(tuner.ask()))
+    trial = tuner.ask()
+    tuner.save(tmp_path / "tuner.json")
+    loaded, episode = Tuner.load(tmp_path / "tuner.json", loop=rig.loop), rig.run(trial)
+    assert trial.probe is not None and np.array_equal(loaded.ask().probe, trial.probe)
+    for each in (tuner, loaded):
+        each.tell_episode(trial, episode)
+    assert loaded.best() == pytest.approx(tuner.best())
 
 
 def test_gains_are_not_handed_over_if_the_bounds_rule_the_margins_out(tmp_path):

@@ -66,7 +66,7 @@ class Measurement:
         joints: Those that answered the probe clearly.
         unmeasured: The others: stuck, braked, or without gains.
         band_hz: The probe's lowest and highest frequency.
-        other_poses: In how many poses the margins were worked out, besides those of the motion.
+        other_poses: 2 if the margins are for the lightest and heaviest arm too, and otherwise 0.
         lowering: The least factor by which to divide every p, i and d that is a parameter, so
             that they keep the margins asked for. It is 1 if they do so already, and None if no
             factor up to 10 is enough or a joint that has such gains is unmeasured.
@@ -89,13 +89,13 @@ def measurement(plant: Plant, gains: Array, asked: Margins) -> Measurement:
     feedback, poses = plant.feedback(gains)[:, None] + TINY, np.arange(plant.lasting)
     unstable = poles(plant, gains, poses, np.ones((len(poses), 1, 1), complex)).unstable
     gain, phase = np.array(
-        [_in_pose(plant.matrix(pose) * feedback, not unstable[pose]) for pose in poses]
+        [_in_pose(plant.matrix(pose) * feedback, not unstable[pose]) for pose in poses.tolist()]
     ).swapaxes(0, 1)
     open_loop = plant.matrix() * feedback
     closed = diagonals(np.linalg.solve(np.eye(len(gains)) + open_loop, open_loop))
     accelerance = abs(diagonals(plant.matrix()) / plant.grid.lagged(*plant.response.model.latency))
     accelerance *= abs(plant.grid.s) ** (2 if loop.interface == "effort" else 1)
-    hertz = plant.grid.hertz[:, 0]
+    hertz = plant.grid.hertz[:, 0].astype(float)
     joints = {
         joint: JointMargins(
             gain_db=float(gain[:, j].min()),
