@@ -85,6 +85,7 @@ def test_under_velocity_commands_it_beats_a_feed_forward_of_one(tmp_path):
     result = rig.tune()
     ones = {name: 1.0 for name in result["values"] if name.endswith("ff_velocity_scale")}
     assert [result["values"][name] for name in ones] == pytest.approx([1, 1], abs=0.05)
+    assert result["margins_hold"] == "near the motion"
     assert result["cost_after"] < 0.7 * rig.run(Trial(0, result["start"] | ones)).cost
 
 

@@ -59,7 +59,9 @@ class MarginStage:
         found = self._measure(self._loop, values, self._session.probed[-USED:]).to_json()
         self._session.journal.append({"event": "margins", **found})
         margins = {j: {key: own[key] for key in BRIEF} for j, own in found["joints"].items()}
-        where = "within the joint limits" if found["other_poses"] else "near the motion"
+        # How a velocity drive's own loop changes with the pose is assumed, and not measured.
+        anywhere = found["other_poses"] and self._loop.interface == "effort"
+        where = "within the joint limits" if anywhere else "near the motion"
         asked = self._session.rig.margins
         kept = all(
             own["gain_db"] > 20 * math.log10(asked.gain) - 0.1

@@ -128,6 +128,7 @@ class FrequencyResponse(Learner):
         shaping = self._tunables.sets[:, [P, D]].any(axis=(0, 1))
         covered = any(np.all(abs(self.next - at)[shaping] <= CONSTANTS.near) for at in probes)
         self.probing = not covered and (len(probes) < 2 or not self.probing)
+        self.probing |= not keeps_margins and len(probes) < 2  # one measurement may be wrong
         gain = 1 - model.cost(self._gains(self.next)) / model.cost(self._gains(self.chosen))
         safer = not keeps_margins and not requirement.failures(self._gains(self.next))
         checked = len(self.runs) - len(probes) >= 2
