@@ -58,6 +58,8 @@ def tune(
     if candidate is None:
         asked = f"{rig.margins.gain:g} times and {rig.margins.phase:g}°"
         verdict = Verdict(False, None, None, f"no gains were found with margins of {asked}")
+    elif candidate == old:
+        verdict = Verdict(False, None, None, "learning found none that were better")
     else:
         verdict = validate(session, old, candidate)
         verdict = check_payloads(session, verdict, old, Trial(0, candidate))

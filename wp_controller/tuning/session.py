@@ -147,7 +147,8 @@ class Session:
             self._streak.clear()
             return
         self._streak[ending := record["ending"]] += 1
-        most = self.settings.limits.trips_in_a_row if ending == "tripped" else INVALID_IN_A_ROW
+        invalid = min(max(self.budget // 5, 3), INVALID_IN_A_ROW)  # a short run has few to spare
+        most = self.settings.limits.trips_in_a_row if ending == "tripped" else invalid
         if self._streak[ending] >= most:
             raise Stopped(f"{most} trials in a row were {ending}, the last as {record['reason']}")
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from wp_controller.core.arrays import Array
 from wp_controller.core.recording import Recording
@@ -16,9 +17,11 @@ from wp_controller.learners.frequency_response.loop import PidLoop
 
 SIGNALS = ("reference_position", "reference_velocity", "position", "velocity", "command")
 TOLERANCE = 0.25  # the share by which a trial may be shorter or longer than the loop says
-MOST_LOST = 0.35  # of the rows: a controller on a busy computer skips a fifth of them
+MOST_LOST = 0.35  # of the rows: a controller on a busy computer skips some. A fast one may skip
+ENOUGH = 130.0  # more, while this many a second are left: 2.6 for each wave of the probe
 NEIGHBOURS = 4  # rows on either side, whose stamps tell a late row from a lost one
-SHORT_GAP = 4  # lost rows in a row, across which a spline still follows the probe
+SHORT_GAP = 5  # cycles, or
+SHORT_TIME = 0.02  # s, across which a spline still follows the probe
 
 
 def is_usable(loop: PidLoop, recording: Recording) -> bool:
@@ -53,7 +56,11 @@ def regular(loop: PidLoop, recording: Recording | None) -> Recording:
     if recording.joints and list(recording.joints) != loop.joints:
         raise BadInput(f"a recording must be of the joints {loop.joints}, in that order")
     found = Recording(cycles, **signals)
-    whole = _filled(_rejoined(found, loop.row_period)) if cycles[-1] >= cycles.size else found
+    whole = (
+        _filled(_rejoined(found, loop.row_period), loop.row_period)
+        if cycles[-1] >= cycles.size
+        else found
+    )
     signals = {name: _upsampled(getattr(whole, name), loop.stride) for name in SIGNALS}
     return Recording(np.arange(len(signals["command"]), dtype=float) * loop.period, **signals)
 
@@ -67,7 +74,10 @@ def _cycles(time: Array, period: float) -> Array:
     delay = np.median(sliding_window_view(padded, 2 * NEIGHBOURS + 1), axis=1)
     cycles = rows + np.cumsum(np.maximum(np.rint(np.diff(delay, prepend=delay[0])), 0))
     span = (time[-1] - time[0]) / period
-    if time.size < (1 - MOST_LOST) * cycles[-1] or abs(span - cycles[-1]) > 8 + 0.02 * span:
+    if (
+        time.size < min(1 - MOST_LOST, ENOUGH * period) * cycles[-1]
+        or abs(span - cycles[-1]) > 8 + 0.02 * span
+    ):
         raise BadInput(f"a recording must have a row every {period:g} s, with few missing")
     return cycles
 
@@ -79,14 +89,14 @@ def _rejoined(found: Recording, period: float) -> Recording:
     """
     spans = np.diff(found.time)[:, None]
     travel = period * spans * (found.velocity[1:] + found.velocity[:-1]) / 2
-    steps = (np.diff(found.position, axis=0) - travel) * (spans > SHORT_GAP + 1)
+    steps = (np.diff(found.position, axis=0) - travel) * ~_is_short(spans, period)
     shift = np.pad(np.cumsum(steps, axis=0), ((1, 0), (0, 0)))
     return replace(
         found, position=found.position - shift, reference_position=found.reference_position - shift
     )
 
 
-def _filled(found: Recording) -> Recording:
+def _filled(found: Recording, period: float) -> Recording:
     """With the lost rows of a recording whose times are the numbers of its rows.
 
     The reference has no noise, and the arm smooths what it is given, so those two can be
@@ -96,7 +106,7 @@ def _filled(found: Recording) -> Recording:
 
     every = np.arange(found.time[-1] + 1)
     after = np.searchsorted(found.time, every)
-    short = (np.diff(found.time, prepend=0)[after] <= SHORT_GAP + 1)[:, None]
+    short = _is_short(np.diff(found.time, prepend=0)[after], period)[:, None]
 
     def interpolated(signal: Array, degree: int) -> Array:
         spline = make_interp_spline(found.time, signal, degree)(every)
@@ -111,6 +121,10 @@ def _filled(found: Recording) -> Recording:
     integral = found.resampled(found.command - (known * law).sum(axis=2), every)
     command = integral + (inputs * law).sum(axis=2)
     return Recording(every, reference[0], reference[1], position, velocity, command)
+
+
+def _is_short(spans: Array, period: float) -> NDArray[np.bool_]:
+    return spans <= max(SHORT_GAP, SHORT_TIME / period)
 
 
 def _upsampled(signal: Array, factor: int) -> Array:

@@ -22,7 +22,7 @@ from wp_controller.rigs.trajectory_controller.engagement import Engagement
 from wp_controller.rigs.trajectory_controller.inspection import Inspection
 from wp_controller.rigs.trajectory_controller.pid_loop import pid_loop, probe_motion
 from wp_controller.rigs.trajectory_controller.ros_link import RosLink
-from wp_controller.rigs.trajectory_controller.scoring import Scorer
+from wp_controller.rigs.trajectory_controller.scoring import LOST, Scorer
 from wp_controller.rigs.trajectory_controller.settings import ArmSettings
 from wp_controller.rigs.trajectory_controller.stop_action import ArmStop
 from wp_controller.rigs.trajectory_controller.survey import Survey
@@ -138,9 +138,7 @@ class ArmRig(RosRig):
         if episode.ending != "completed" or not (recording := episode.recording):
             return episode
         if loop and not trial.variant.held_out and not is_usable(loop, recording):
-            return replace(
-                episode, ending="invalid", reason="too many states were lost on their way"
-            )
+            return replace(episode, ending="invalid", reason=LOST)
         if trial.correction:  # the controller's reference was the command, and not what is wanted
             position, velocity, _ = route.path.along(recording.time).transpose(1, 0, 2)
             recording = replace(recording, reference_position=position, reference_velocity=velocity)

@@ -23,6 +23,7 @@ from wp_controller.motion.route import Route
 from wp_controller.rigs.trajectory_controller.settings import ArmSettings
 
 MAX_GAP = 0.1  # s without a state, within a trial that is scored
+LOST = "too much of controller_state was lost. Relieve the controller's computer, or its link"
 
 
 class Scorer:
@@ -39,8 +40,7 @@ class Scorer:
         recording = episode.recording
         assert recording
         if np.diff([0, *recording.time, route.path.duration]).max() > MAX_GAP:
-            reason = "part of controller_state was lost on its way"
-            return replace(episode, ending="invalid", reason=reason)
+            return replace(episode, ending="invalid", reason=LOST)
         terms = mean_terms(running, recording.time) if running else self.cost(recording)
         motions = {}
         for start, leg in route:
