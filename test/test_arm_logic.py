@@ -312,3 +312,17 @@ def test_handing_over_backs_out(values, braked, cause):
     bench.robot.arm.braked = False
     bench.assert_safe(strayed=0.2)
     assert np.abs(bench.position - bench.home).max() < 0.02 and bench.link.goals == 0
+
+
+def test_handing_over_to_an_arm_that_is_held_fast_leaves_no_integral_wound_up():
+    integrals = {"gains.shoulder.i": 240.0, "gains.elbow.i": 60.0}
+    bench = Bench(integrals)
+    bench.robot.arm.braked = True
+    bench.robot.send_trajectory(JOINTS, [Point(0.0, bench.home + 0.01)])
+    bench.run_on(0.1)
+    with pytest.raises(Stopped, match="protective stop"):
+        hand_over(bench.rescue, STIFF | {n: 30 * v for n, v in integrals.items()}, lambda: None)
+    bench.rescue.run(10.0)
+    bench.run_on(5.0)
+    bench.robot.arm.braked = False
+    assert bench.run_on(2.0) < 0.02

@@ -55,6 +55,7 @@ def hand_over(rescue: Rescue, values: gains.Values, check: Callable[[], None]) -
     """Ramp to `values` with every limit watched. Raises Stopped, with the ramp left part way."""
     executor = rescue.executor
     executor.wait(lambda: executor.recent, 1.0)
+    rescue.note_load()
     executor.watch.only_gains_move_it = True
 
     def guard() -> None:
@@ -71,3 +72,10 @@ def hand_over(rescue: Rescue, values: gains.Values, check: Callable[[], None]) -
     except Tripped as error:
         executor.watch.keeps_shaking = error.trip.is_shaking
         raise Stopped(str(error.trip)) from None
+    except Stopped:
+        # The ramp has wound up the integrators of an arm that is held fast. Only its reference
+        # can unwind them, so the rescue gets that.
+        integrates = gains.column(rescue.gains.values, rescue.setup.joints, "i").any()
+        if executor.watch.blocked and integrates:
+            executor.adopt(rescue.gains.stiffness)
+        raise

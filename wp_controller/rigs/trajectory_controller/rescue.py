@@ -62,11 +62,15 @@ class Rescue:
         self.gains.values = situation.values
         self.loads = situation.loads
 
-    def adopt(self) -> None:
-        """Take the reference of an arm at rest for our own, and note what holds the arm up."""
+    def note_load(self) -> None:
+        """Note what holds the arm up, while it is at rest."""
         states = self.executor.recent
         output = np.mean([state.output for state in states], axis=0)
         self.loads = Loads(states[-1].sample.position[None], output[None])
+
+    def adopt(self) -> None:
+        """Take the reference of an arm at rest for our own."""
+        self.note_load()
         self.executor.adopt(self.gains.stiffness)
 
     def standing_error(self, pose: Array) -> Array:
