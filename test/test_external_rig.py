@@ -190,9 +190,9 @@ def test_kills_and_torn_lines_change_nothing_that_is_learned(lab):
 
 def test_a_folder_serves_one_run_with_one_set_of_settings(lab):
     plant = Plant(lab, lambda number, *values: [[number, bowl(*values)]] * (number != 4))
-    tuner = lab.run(SETTINGS)
+    tuner = lab.run(SETTINGS | {"trial_timeout": 120.0})
     lab.after_trials(3)
-    lab.run(SETTINGS).ends(2, "holds a run already")
+    lab.run(SETTINGS | {"trial_timeout": 120.0}).ends(2, "holds a run already")
     lab.cli("resume", lab.out, "--start").ends(2, "another run is using")
     tuner.kill_group(signal.SIGINT)
     tuner.ends(1, "SIGINT")
