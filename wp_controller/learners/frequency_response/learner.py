@@ -75,7 +75,10 @@ class FrequencyResponse(Learner):
             self._plan(proposal.x)
 
     def best(self) -> Array:
-        return self.chosen
+        return np.where(self._idle(), self._space.start, self.chosen)
+
+    def no_effect(self) -> list[str]:
+        return [self._space.names[k] for k in np.flatnonzero(self._idle())]
 
     def finished(self) -> bool:
         return self.settled or len(self.runs) + self.trips >= CONSTANTS.most_trials
@@ -85,6 +88,12 @@ class FrequencyResponse(Learner):
         if not self.response:
             return None
         return measurement(self._plant(), self._gains(self.chosen), self._margins)
+
+    def _idle(self) -> Array:
+        """A mask of the parameters that set only gains of joints that did not answer the probe."""
+        if not self.response:
+            return np.zeros(self.chosen.size, bool)
+        return ~self._tunables.sets[self._plant().measured].any(axis=(0, 1))
 
     def _calmer(self, x: Array) -> Array:
         """For the first probe: less p and i where they outweigh d within the probe's band.

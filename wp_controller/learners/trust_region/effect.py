@@ -10,7 +10,7 @@ from wp_controller.learners.trust_region.outliers import FEWEST
 
 SIGNIFICANT = 5.0  # the log of a likelihood ratio: odds of about 150 to 1
 NEGLIGIBLE = 0.01  # share of the fall in cost that going back to the start may give up
-NOISES = 2.0  # or else standard deviations of one trial's cost
+DEVIATIONS = 2.0  # or else of a trial's cost there, so that the loss is not significant
 KNOWS_NOISE = 3  # trials for each parameter: with fewer, weak effects pass for noise
 
 
@@ -35,8 +35,9 @@ def without_effect(model: GaussianProcess, best: Array, start: Array, needed: Ar
             continue
         more = idle | (np.arange(idle.size) == k)
         rest, noise = model.evidence(more)
-        loss = model.predict(np.where(more[model.owners], start, best)[None])[0][0] - lowest
-        slight = loss <= max(NEGLIGIBLE * (first - lowest), NOISES * noise * knows_noise)
+        (cost,), (deviation,) = model.predict(np.where(more[model.owners], start, best)[None])
+        doubt = DEVIATIONS * np.hypot(noise, deviation) * knows_noise
+        slight = cost - lowest <= max(NEGLIGIBLE * (first - lowest), doubt)
         if slight and rest > evidence - SIGNIFICANT:
             idle, evidence = more, rest
     return idle

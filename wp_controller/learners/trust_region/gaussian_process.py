@@ -18,6 +18,7 @@ NOISE = (1e-3, 3.0)  # a variance
 FLOOR = (1.0, 1.0)  # the log scale's pole below the lowest cost, in mean heights above that
 TRIALS_A_WEIGHT = 4  # with fewer, the prior of the weights narrows, or they would fit noise
 SPAN = 4.0  # standard deviations that a hyperparameter may lie from its median
+TAIL = 1.0  # standard deviations below which the prior of a weight falls only exponentially
 ITERATIONS = 20  # of the fit, which bounds its time
 
 
@@ -58,7 +59,7 @@ class GaussianProcess:
                     np.zeros(size + 2),
                     jac=True,
                     method="L-BFGS-B",
-                    bounds=[(-SPAN, SPAN)] * (size + 2),
+                    bounds=[(-2 * SPAN, SPAN)] * size + [(-SPAN, SPAN)] * 2,
                     options={"maxiter": ITERATIONS, "ftol": 1e-4},
                 ).x
             )
@@ -126,7 +127,9 @@ class GaussianProcess:
         by_floor = alpha @ (shares - shares.mean()) / variance + shares.sum()
         by_noise = np.exp(logs[-2]) * slope.trace() / 2
         gradient = np.append(np.bincount(self.owners, by_feature), [by_noise, by_floor])
-        return value + deviations @ deviations / 2, gradient * self._widths + deviations
+        # Below its median a weight's prior has a long tail, since a parameter may do nothing.
+        pulls = np.append(np.maximum(deviations[:-2], -TAIL), deviations[-2:])
+        return value + pulls @ (deviations - pulls / 2), gradient * self._widths + pulls
 
 
 def _kernel(a: Array, b: Array) -> tuple[Array, Array]:
