@@ -14,11 +14,12 @@ from wp_controller.learners.cautious.learner import CautiousLearner
 from wp_controller.learners.cautious.search import Search
 from wp_controller.learners.fitted.local_search import LocalSearch
 from wp_controller.learners.fitted.newton_search import NewtonSearch
-from wp_controller.learners.trust_region.effect import without_effect
+from wp_controller.learners.trust_region.effect import shows_effect
 from wp_controller.learners.trust_region.gaussian_process import GaussianProcess
 
 MOST_PARAMETERS = 500
 SMALL_GROUP = 6  # parameters
+STANDS_OUT = 7  # median absolute deviations, which is 4.7 σ of Gaussian noise
 REVIEWS = (15, 20, 25, 30, 40, 50)  # the lengths at which a block is searched for effects
 
 
@@ -62,18 +63,31 @@ class FittedPerturbation(CautiousLearner):
             self.shown, self.block = ~self.idle, []
 
     def _review(self) -> None:
-        """Judge each parameter by a Gaussian process of its group's cost."""
-        best, member = self.searches[self.by_group].best, self._credits[self.by_group].member
-        points, costs = np.hsplit(np.array(self.block), [best.size])
+        """Judge the parameters by a Gaussian process of their group's cost.
+
+        A group's gains are judged together. One of them may only keep the others stable, which the
+        costs of completed trials do not show.
+        """
+        member, gains = self._credits[self.by_group].member, self._space.gains
+        points, costs = np.hsplit(np.array(self.block), [member.size])
         for group in np.unique(member[~self.shown]):
             own = member == group
-            on_total = self._space.groups[own.argmax()] is None  # which every parameter moves
-            seen = own | on_total
-            if len(points) > seen.sum():
-                model = GaussianProcess(points[:, seen], costs[:, group])
-                needed = (self.shown | ~own)[seen]
-                idle = without_effect(model, best[seen], 0 * best[seen], needed)
-                self.idle[own] = idle[own[seen]]
+            seen = own | (self._space.groups[own.argmax()] is None)  # all move the total cost
+            if len(points) <= seen.sum():
+                continue
+            model = GaussianProcess(points[:, seen], costs[:, group])
+            others = (np.arange(own.size) == k for k in np.flatnonzero(own & ~gains))
+            for part in (own & gains, *others):
+                if part.any() and not self.shown[part].any():
+                    self.idle[part] = not shows_effect(model, part[seen])
+            if not _is_steady(costs[:, group]):
+                self.idle[own & gains] = False
+
+
+def _is_steady(costs: Array) -> bool:
+    """Whether no cost stands out from the usual scatter, as the start's or a near trip's does."""
+    distances = np.abs(costs - np.median(costs))
+    return bool(distances.max() <= STANDS_OUT * np.median(distances))
 
 
 def _search(space: Space, credit: CreditAssignment, rng: np.random.Generator) -> Search:

@@ -9,9 +9,16 @@ from wp_controller.learners.trust_region.gaussian_process import GaussianProcess
 from wp_controller.learners.trust_region.outliers import FEWEST
 
 SIGNIFICANT = 5.0  # the log of a likelihood ratio: odds of about 150 to 1
-NEGLIGIBLE = 0.01  # share of the fall in cost that going back to the start may give up
-DEVIATIONS = 2.0  # or else of a trial's cost there, so that the loss is not significant
 KNOWS_NOISE = 3  # trials for each parameter: with fewer, weak effects pass for noise
+# What going back to the start may give up, in the model's opinion.
+NEGLIGIBLE = 0.01  # share of the fall in cost, with fewer trials than that
+SLIGHT = 0.06  # the same with more, when later trials will test it,
+DEVIATIONS = 2.0  # or else standard deviations of the noise
+
+
+def shows_effect(model: GaussianProcess, parameters: Array) -> bool:
+    """Whether the model needs any of those in the mask `parameters`, shape (parameters,)."""
+    return model.evidence(parameters)[0] < model.evidence(parameters & False)[0] - SIGNIFICANT
 
 
 def without_effect(model: GaussianProcess, best: Array, start: Array, needed: Array) -> Array:
@@ -29,15 +36,15 @@ def without_effect(model: GaussianProcess, best: Array, start: Array, needed: Ar
         return idle
     evidence, _ = model.evidence(idle)
     lowest, first = model.predict(np.array([best, start]))[0]
-    knows_noise = model.trials > KNOWS_NOISE * idle.size
     for k in np.argsort(model.weights):
         if needed[k]:
             continue
         more = idle | (np.arange(idle.size) == k)
         rest, noise = model.evidence(more)
-        (cost,), (deviation,) = model.predict(np.where(more[model.owners], start, best)[None])
-        doubt = DEVIATIONS * np.hypot(noise, deviation) * knows_noise
-        slight = cost - lowest <= max(NEGLIGIBLE * (first - lowest), doubt)
-        if slight and rest > evidence - SIGNIFICANT:
+        loss = model.predict(np.where(more[model.owners], start, best)[None])[0][0] - lowest
+        allowed = NEGLIGIBLE * (first - lowest)
+        if model.trials > KNOWS_NOISE * idle.size:
+            allowed = max(SLIGHT * (first - lowest), DEVIATIONS * noise)
+        if loss <= allowed and rest > evidence - SIGNIFICANT:
             idle, evidence = more, rest
     return idle
