@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import pytest
+from test_validation import Function
 from toy_plants import ToyArm, run
 
 from benchmarks.suite import contestants, sets
@@ -16,6 +17,10 @@ from wp_controller.learners.trust_region.learner import TrustRegion
 from wp_controller.motion.settings import CostSettings
 from wp_controller.rigs.external.settings import ExternalSettings
 from wp_controller.rigs.trajectory_controller.settings import ArmSettings
+from wp_controller.tuning.journal import Journal
+from wp_controller.tuning.loop import tune
+from wp_controller.tuning.session import Session
+from wp_controller.tuning.summary import summary
 
 GAINS = tuple(Parameter(f"gains.{joint}.p", 1, 0.1, 10, joint) for joint in "ab")
 OTHER = Parameter("max_vel", 0.5, 0.1, 2)
@@ -142,6 +147,17 @@ def test_an_irrelevant_parameter_ends_where_it_began(seed, noise):
     assert tuner.no_effect() == ["max_vel", "kp"]
     assert (tuner.best()["max_vel"], tuner.best()["kp"]) == (0.5, 3)
     assert bowl(tuner.best()) < 1.2
+
+
+def test_a_run_from_a_start_that_trips_improves_and_reports_what_had_no_effect(tmp_path):
+    parameters = (Parameter("kp", 10, 0.1, 100), OTHER)
+    settings = ExternalSettings(parameters=parameters, trials=35).with_method()
+    rig = Function(lambda t: math.inf if t.values["kp"] >= 5 else 1 + (t.values["kp"] - 2) ** 2)
+    journal = Journal.create(tmp_path, {"settings": {}, "parameters": []})
+    result = tune(Session(settings, rig, journal), parameters)
+    assert result["values"] == {"kp": pytest.approx(2, abs=0.2), "max_vel": 0.5}
+    assert result["no_effect"] == Session(settings, rig, journal).no_effect == ["max_vel"]
+    assert "no effect on the cost, and were not tuned: max_vel." in summary(result)
 
 
 def test_a_parameter_that_began_at_its_best_has_an_effect():

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, Mask
 from wp_controller.core.parameters import Space
 from wp_controller.core.recording import Recording
 from wp_controller.core.snapshot import fields
@@ -89,11 +89,11 @@ class FrequencyResponse(Learner):
             return None
         return measurement(self._plant(), self._gains(self.chosen), self._margins)
 
-    def _idle(self) -> Array:
+    def _idle(self) -> Mask:
         """A mask of the parameters that set only gains of joints that did not answer the probe."""
         if not self.response:
             return np.zeros(self.chosen.size, bool)
-        return ~self._tunables.sets[self._plant().measured].any(axis=(0, 1))
+        return np.asarray(~self._tunables.sets[self._plant().measured].any(axis=(0, 1)))
 
     def _calmer(self, x: Array) -> Array:
         """For the first probe: less p and i where they outweigh d within the probe's band.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, Mask
 from wp_controller.learners.trust_region.gaussian_process import GaussianProcess
 from wp_controller.learners.trust_region.outliers import FEWEST
 
@@ -16,12 +16,12 @@ SLIGHT = 0.06  # the same with more, when later trials will test it,
 DEVIATIONS = 2.0  # or else standard deviations of the noise
 
 
-def shows_effect(model: GaussianProcess, parameters: Array) -> bool:
+def shows_effect(model: GaussianProcess, parameters: Mask) -> bool:
     """Whether the model needs any of those in the mask `parameters`, shape (parameters,)."""
     return model.evidence(parameters)[0] < model.evidence(parameters & False)[0] - SIGNIFICANT
 
 
-def without_effect(model: GaussianProcess, best: Array, start: Array, needed: Array) -> Array:
+def without_effect(model: GaussianProcess, best: Array, start: Array, needed: Mask) -> Mask:
     """A mask of the parameters that the model can do without, by backward elimination.
 
     Many weak effects can each be too small to prove and still add up. So the model must also

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy import linalg, optimize
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, Mask
+from wp_controller.learners.cautious.credit_assignment import Indices
 
 # Prior variances of the kernel's parts, beside a Matérn 5/2 part of variance 1.
 LEVEL = 10.0  # the level is all but free
@@ -32,7 +33,7 @@ class GaussianProcess:
         weights: The inverse length scales, shape (parameters,).
     """
 
-    def __init__(self, points: Array, costs: Array, owners: Array | None = None) -> None:
+    def __init__(self, points: Array, costs: Array, owners: Indices | None = None) -> None:
         """Fit to trials.
 
         Args:
@@ -80,7 +81,7 @@ class GaussianProcess:
         variance = np.maximum(prior - np.sum(white**2, axis=1), 0)
         return white @ self._white, self._scale * np.sqrt(variance)
 
-    def evidence(self, without: Array) -> tuple[float, float]:
+    def evidence(self, without: Mask) -> tuple[float, float]:
         """The log likelihood of the costs if the parameters in the mask `without` did nothing.
 
         What those seemed to explain may be noise, so that is fitted again, and returned too.

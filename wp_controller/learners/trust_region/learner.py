@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, Mask
 from wp_controller.core.parameters import Space
 from wp_controller.core.snapshot import fields
 from wp_controller.core.trial import Episode
@@ -117,15 +117,15 @@ class TrustRegion(Learner):
         model = GaussianProcess(features[~bad], self.costs[~bad], scale.owners)
         self.anchor = self.points[usable][model.predict(features[usable])[0].argmin()]
         needed = self.shown | self._kept_from_tripping(bad) | (np.ptp(self.points, axis=0) == 0)
-        ends = scale.features(np.array([self.anchor, self._space.start]))
-        self.idle = without_effect(model, *ends, needed)
+        anchor, start = scale.features(np.array([self.anchor, self._space.start]))
+        self.idle = without_effect(model, anchor, start, needed)
         if self.failures > 2:
             self.next = retreat(self._space, self.anchor, self.failures - 2, False, self.rng)
         elif self.failures == 2:
             self.next = self.anchor
         else:
             fluke = np.isfinite(self.costs[bad]).sum() == 1  # one wild cost marks no region
-            trips = TripModel(features, np.isinf(self.costs) if fluke else bad, ends[0])
+            trips = TripModel(features, np.isinf(self.costs) if fluke else bad, anchor)
             self.next = next_trial(model, trips, scale, self.anchor, self._radii(), self.rng)
             if self.told % 2 and len(self.costs) > KNOWS_NOISE * self.idle.size:
                 self.next = np.where(self.idle, self._towards_start(), self.next)
@@ -144,7 +144,7 @@ class TrustRegion(Learner):
         longest = 1 + self._scale.wide * np.ptp(self._scale.u(self.points), axis=0)
         return np.where(self.idle, longest, self.radius)
 
-    def _kept_from_tripping(self, bad: Array) -> Array:
+    def _kept_from_tripping(self, bad: Mask) -> Mask:
         """The parameters whose starting value only trials that tripped have reached."""
         offsets = self.points - self._space.start
         tried, completed = ((o.min(0) <= 0) & (o.max(0) >= 0) for o in (offsets, offsets[~bad]))

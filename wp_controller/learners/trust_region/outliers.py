@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, Mask
 from wp_controller.learners.cautious.outlier_filter import OUTLIER_RATIO
 
 FEWEST = 5  # completed trials: fewer do not show what is usual
 USUAL = 0.8  # the quantile that marks the top of the usual costs
 
 
-def far_above(costs: Array) -> Array:
+def far_above(costs: Array) -> Mask:
     """A mask of the trips, and of the costs that are as bad as one."""
     lowest, _, usual = _marks(costs)
     wild = (costs - lowest) / OUTLIER_RATIO > usual - lowest

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, Mask
 from wp_controller.core.parameters import Space
 
 RISK = 0.15  # the highest chance of a trip that a trial may have
@@ -18,7 +18,7 @@ ORDERLY = 3  # retreats: as many as the default `limits.trips_in_a_row` allows
 class TripModel:
     """Kernel logistic regression, which expects a flat cliff, so that a search can slide along."""
 
-    def __init__(self, points: Array, tripped: Array, origin: Array) -> None:
+    def __init__(self, points: Array, tripped: Mask, origin: Array) -> None:
         """Takes features (trials, features), a mask (trials,), and the features of the anchor."""
         self._origin = origin
         self._points = points - origin
@@ -32,7 +32,7 @@ class TripModel:
             system = np.eye(len(points)) + slope[:, None] * kernel
             self._weights = np.linalg.solve(system, slope * logits + tripped - chance)
 
-    def is_safe(self, points: Array) -> Array:
+    def is_safe(self, points: Array) -> Mask:
         """A mask (count,) for features of the shape (count, features)."""
         if not self._any:
             return np.ones(len(points), bool)
