@@ -65,7 +65,8 @@ def test_the_method_fits_the_rig_and_the_parameters(kind, given, method):
 
 def test_python_picks_too():
     assert isinstance(make_learner(None, Space(PLANE), None, None, {}), TrustRegion)
-    weights = [Parameter(f"w{k}", 0, -1, 1) for k in range(51)]
+    weights = [Parameter(f"w{k}", 0, -1, 1) for k in range(101)]
+    assert default_method(weights[:51], None, {}) == "fitted_perturbation"
     assert default_method(weights, None, {}) == "weight_perturbation"
 
 

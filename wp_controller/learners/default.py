@@ -11,6 +11,8 @@ from wp_controller.learners.trust_region import learner as trust_region
 from wp_controller.policies import Policy
 from wp_controller.policies.pid import PidPolicy
 
+MOST_TO_FIT = 100  # parameters under one cost: a fit wins with 80 of them, and loses with 300
+
 
 def default_method(
     parameters: Sequence[Parameter], policy: Policy | None, options: Mapping[str, Any]
@@ -25,4 +27,6 @@ def default_method(
     by_joint = len(set(groups)) > 1 and 2 * len(groups) > len(free)
     if by_joint and len(free) <= fitted_perturbation.MOST_PARAMETERS:
         return "fitted_perturbation"
-    return "trust_region" if len(free) <= trust_region.MOST_PARAMETERS else "weight_perturbation"
+    if len(free) <= trust_region.MOST_PARAMETERS:
+        return "trust_region"
+    return "fitted_perturbation" if len(free) <= MOST_TO_FIT else "weight_perturbation"

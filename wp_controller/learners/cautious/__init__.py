@@ -1,1 +1,1 @@
-"""What the two default methods share: credit assignment, an outlier filter, a stopping rule."""
+"""What the two robot methods share: credit assignment, an outlier filter, a stopping rule."""
