@@ -6,7 +6,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from rcl_interfaces.srv import GetParameters, ListParameters, SetParametersAtomically
+from rcl_interfaces.msg import ParameterDescriptor
+from rcl_interfaces.srv import (
+    DescribeParameters,
+    GetParameters,
+    ListParameters,
+    SetParametersAtomically,
+)
 from rclpy.parameter import Parameter, parameter_value_to_python
 
 from wp_controller.errors import Stopped
@@ -26,7 +32,8 @@ SERVICES = {
 class ParameterClient:
     """Values go by the names of files/target.py. One without a node is `node`'s.
 
-    `arrays` holds the whole of each array of which an element is written. `everything` fills it.
+    `arrays` holds the whole of each array of which an element is written. `everything` and
+    `fetch` fill it.
     """
 
     def __init__(self, process: Process, node: str, names: Iterable[str] = ()) -> None:
@@ -62,13 +69,39 @@ class ParameterClient:
         found: dict[str, Any] = {}
         for node in self.nodes:
             prefix = "" if node == self.node else f"{node}:"
-            names = self._await(node, ListParameters).result.names
+            names = self.declared(node)
             values = self._await(node, GetParameters, names=names).values
             for name, value in _by_name(node, names, values).items():
                 found[prefix + name] = value
                 if isinstance(value, list) and value and isinstance(value[0], float):
                     self.arrays[node, name] = value
                     found |= {f"{prefix}{name}[{k}]": item for k, item in enumerate(value)}
+        return found
+
+    def declared(self, node: str) -> list[str]:
+        """Wait for the names of a node's parameters."""
+        return list(self._await(node, ListParameters).result.names)
+
+    def fetch(self, names: Iterable[str]) -> dict[str, tuple[Any, Any]]:
+        """Wait for the value and the ParameterDescriptor of each of `names` that has a value."""
+        found = {}
+        for node, parts in self._by_node(names).items():
+            if (node, DescribeParameters) not in self._callers:
+                service = f"{node}/describe_parameters"
+                caller = Caller(self._process.node, DescribeParameters, service)
+                self._callers[node, DescribeParameters] = caller
+            declared = self.declared(node)
+            for key, name, index in (part for part in parts if part[1] in declared):
+                # One at a time, because a parameter without a value empties rclcpp's reply.
+                values = self._await(node, GetParameters, names=[name]).values
+                value = parameter_value_to_python(values[0]) if values else None
+                if index is not None:
+                    if not isinstance(value, list) or index >= len(value):
+                        continue
+                    self.arrays[node, name], value = value, value[index]
+                if value is not None:
+                    described = self._await(node, DescribeParameters, names=[name]).descriptors
+                    found[key] = value, described[0] if described else ParameterDescriptor()
         return found
 
     def read(self, names: Iterable[str]) -> Callable[[], dict[str, Any] | None]:

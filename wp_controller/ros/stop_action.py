@@ -1,11 +1,9 @@
-"""What makes a plant safe. The tuner and its watchdog each hold a copy, and run the same code."""
+"""The stop actions that are one ROS message or one service call."""
 
 from __future__ import annotations
 
 import time
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
 
 from rclpy.duration import Duration
 from std_msgs.msg import Float64MultiArray
@@ -13,21 +11,7 @@ from std_srvs.srv import Trigger
 
 from wp_controller.ros.caller import Caller
 from wp_controller.ros.process import Process
-
-
-class StopAction(ABC):
-    """One way to leave a plant safe, and to know that it is."""
-
-    situation: Any = None  # what it needs to know of the run; the tuner keeps it up to date
-    problem = "no answer came"  # why `carry_out` last failed
-
-    @abstractmethod
-    def connected(self) -> bool:
-        """Whether it could reach the plant now."""
-
-    @abstractmethod
-    def carry_out(self, patience: float) -> bool:
-        """Try for `patience` seconds. True once the plant has confirmed."""
+from wp_controller.tuning.stop_action import StopAction
 
 
 class Publish(StopAction):

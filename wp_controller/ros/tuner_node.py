@@ -84,7 +84,8 @@ class TunerNode:
     def publish(self, record: Record, tally: Record) -> None:
         cost = math.nan if record["cost"] is None else float(record["cost"])
         self._cost.publish(Float64(data=cost))
-        self._values.publish(Float64MultiArray(data=[*map(float, record["values"].values())]))
+        values = [math.nan if isinstance(v, str) else float(v) for v in record["values"].values()]
+        self._values.publish(Float64MultiArray(data=values))
         self._facts = {**tally, "phase": record["phase"], "cost": cost}
 
     def _publish_status(self) -> None:

@@ -12,15 +12,15 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
 from wp_controller.errors import Stopped
-from wp_controller.ros.process import Process, ros_process
-from wp_controller.ros.stop_action import StopAction
 from wp_controller.tuning.progress import say
+from wp_controller.tuning.stop_action import StopAction
 
 BEAT = 0.1  # s
 SILENCE = 0.7  # s without a heartbeat after which the watchdog acts
@@ -30,14 +30,19 @@ OWN_PATIENCE = 4.0  # s for which the tuner tries, before it leaves the rest to 
 
 
 class Watchdog:
-    """The tuner's end. `make` must pickle, and give its topics by their full names."""
+    """The tuner's end. `make` must pickle, and give its topics by their full names.
+
+    `make` is given the watchdog's ROS Process. Unless `with_ros`, it is given None, and neither
+    end imports ROS.
+    """
 
     def __init__(
         self,
-        make: Callable[[Process], StopAction],
+        make: Callable[[Any], StopAction],
         patience: float,
         folder: Path,
         keep_open: Sequence[int] = (),
+        with_ros: bool = True,
     ) -> None:
         self._pipe, theirs = Pipe()
         self._log = folder / "guardian.log"
@@ -59,7 +64,7 @@ class Watchdog:
         self._unanswered = 0  # heartbeats
         self._fault = ""
         self._vitals: Callable[[], None] | None = None
-        self._send("make", (make, patience))
+        self._send("make", (make, patience, with_ros))
         self._heart = threading.Thread(target=self._beat, daemon=True)
         self._heart.start()
 
@@ -160,9 +165,8 @@ class Watchdog:
 
 def main() -> int:
     pipe = Connection(int(sys.argv[1]))
-    _, (make, patience) = pipe.recv()
-    name = f"_watchdog_{os.getpid()}"
-    with ros_process(name, [], start_parameter_services=False, enable_rosout=False) as process:
+    _, (make, patience, with_ros) = pipe.recv()
+    with _hidden_node() if with_ros else nullcontext() as process:
         action = make(process)
         if not _listen(pipe, action):
             return 0
@@ -171,6 +175,13 @@ def main() -> int:
         outcome = "the plant is safe" if safe else f"it could NOT confirm a stop: {action.problem}"
         print(time.strftime("%F %T"), "The watchdog acted:", outcome, flush=True)
         return 0 if safe else UNCONFIRMED
+
+
+def _hidden_node() -> AbstractContextManager[Any]:
+    from wp_controller.ros.process import ros_process
+
+    name = f"_watchdog_{os.getpid()}"
+    return ros_process(name, [], start_parameter_services=False, enable_rosout=False)
 
 
 def _listen(pipe: Connection, action: StopAction) -> bool:

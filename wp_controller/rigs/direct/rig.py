@@ -27,13 +27,14 @@ from wp_controller.ros.process import Process, helper_process
 from wp_controller.ros.receiver import Receiver
 from wp_controller.ros.rig import RosRig, lacking
 from wp_controller.ros.running_cost import follow_running_cost
-from wp_controller.ros.stop_action import CallService, Publish, StopAction
+from wp_controller.ros.stop_action import CallService, Publish
 from wp_controller.ros.tuner_node import TunerNode
 from wp_controller.ros.watchdog import Watchdog
 from wp_controller.spelling import listing
 from wp_controller.tuning.job import Job
 from wp_controller.tuning.journal import read_journal
 from wp_controller.tuning.progress import say
+from wp_controller.tuning.stop_action import StopAction
 
 LOCKSTEP_PATIENCE = 3.0  # s: a plant in lock-step does not move while it is late
 

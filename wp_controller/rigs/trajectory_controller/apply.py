@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from wp_controller.errors import Stopped, refuse
+from wp_controller.rigs.backup import ParameterBackup
 from wp_controller.rigs.trajectory_controller import findings
-from wp_controller.rigs.trajectory_controller.backup import GainBackup
 from wp_controller.rigs.trajectory_controller.gains import Values
 from wp_controller.rigs.trajectory_controller.hand_over import hand_over, mismatches
 from wp_controller.rigs.trajectory_controller.inspection import Inspection
@@ -26,7 +26,7 @@ PATIENCE = 10.0  # s
 def apply_values(job: Job[ArmSettings], folder: Path, values: Values | None, force: bool) -> None:
     """Give the controller the tuned `values` of the run in `folder`, or with None its originals."""
     settings, originals = job.settings, job.originals or {}
-    backup = GainBackup(settings.controller)
+    backup = ParameterBackup(settings.controller)
     backup.lock()
     with helper_process(job.arguments) as process:
         client = ParameterClient(process, settings.controller, originals)

@@ -12,8 +12,8 @@ from wp_controller.core.recording import Recording
 from wp_controller.core.trial import Episode
 from wp_controller.errors import Stopped
 from wp_controller.motion.path import Motion
+from wp_controller.rigs.backup import ParameterBackup
 from wp_controller.rigs.trajectory_controller.arm import Arm
-from wp_controller.rigs.trajectory_controller.backup import GainBackup
 from wp_controller.rigs.trajectory_controller.gains import Values
 from wp_controller.rigs.trajectory_controller.link import Setup
 from wp_controller.rigs.trajectory_controller.ros_link import RosLink
@@ -41,7 +41,7 @@ class Engagement:
         """Wait for the start, and take over an arm at the path's start, or `anywhere` on it."""
         self.node.wait_for_start()
         say("Going through the motion slowly")
-        stop, backup = ArmStop(self.link, self.setup), GainBackup(self.link.address.controller)
+        stop, backup = ArmStop(self.link, self.setup), ParameterBackup(self.link.address.controller)
         self._worker = Worker(self.node, stop)
         self._arm = Arm(stop.rescue, self.path, self._worker.check)
         backup.write(self.folder, self.setup.originals)

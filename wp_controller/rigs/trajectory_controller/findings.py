@@ -10,7 +10,7 @@ import numpy as np
 
 from wp_controller.core.parameters import Parameter
 from wp_controller.motion.limits import per_joint
-from wp_controller.rigs.trajectory_controller.backup import GainBackup
+from wp_controller.rigs.backup import ParameterBackup
 from wp_controller.rigs.trajectory_controller.gains import gain, integral_clamp
 from wp_controller.rigs.trajectory_controller.gains_in_effect import LEAST_STATES
 from wp_controller.rigs.trajectory_controller.settings import ArmSettings
@@ -133,7 +133,7 @@ def leftover_problem(survey: Survey) -> str | None:
             return (
                 "the live gains are left over from a run that was cut off. Put the original ones "
                 f"back with `wp-controller restore {shlex.quote(str(folder))}`. If you mean to "
-                f"keep the live ones, delete {GainBackup(survey.controller).path}."
+                f"keep the live ones, delete {ParameterBackup(survey.controller).path}."
             )
     for name, value in survey.hidden_gains.items():
         return (

@@ -11,8 +11,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
 from wp_controller.errors import Stopped, refuse
+from wp_controller.rigs.backup import ParameterBackup
 from wp_controller.rigs.trajectory_controller import findings
-from wp_controller.rigs.trajectory_controller.backup import GainBackup
 from wp_controller.rigs.trajectory_controller.claim import Claim
 from wp_controller.rigs.trajectory_controller.draft import chosen_joints, draft
 from wp_controller.rigs.trajectory_controller.draft_motion import proposed_motion
@@ -69,7 +69,7 @@ class Inspection:
             fault=fault,
             foreign_goal=self.link.foreign_goal,
             rival=self.claim.contested,
-            backup=GainBackup(client.node).read(),
+            backup=ParameterBackup(client.node).read(),
         )
         for warning in findings.warnings(self.survey):
             say(f"# Warning: {warning}")

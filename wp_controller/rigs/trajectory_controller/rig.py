@@ -15,9 +15,9 @@ from wp_controller.errors import Stopped, refuse
 from wp_controller.learners.frequency_response.loop import PidLoop
 from wp_controller.learners.frequency_response.requirement import Margins
 from wp_controller.learners.frequency_response.sampling import is_usable
+from wp_controller.rigs.backup import ParameterBackup
 from wp_controller.rigs.trajectory_controller import findings, gains
 from wp_controller.rigs.trajectory_controller.apply import apply_values
-from wp_controller.rigs.trajectory_controller.backup import GainBackup
 from wp_controller.rigs.trajectory_controller.engagement import Engagement
 from wp_controller.rigs.trajectory_controller.inspection import Inspection
 from wp_controller.rigs.trajectory_controller.pid_loop import pid_loop, probe_motion
@@ -46,7 +46,7 @@ class ArmRig(RosRig):
 
     def __init__(self, node: TunerNode, job: Job[ArmSettings]) -> None:
         self._settings = settings = job.settings
-        self._backup = GainBackup(settings.controller)
+        self._backup = ParameterBackup(settings.controller)
         self._lock = self._backup.lock()  # the watchdog shares it, so it outlives a killed tuner
         survey, self._link = _claim_arm(node, job)
         job = _with_originals(job, survey, self._backup)
@@ -186,7 +186,9 @@ def _claim_arm(node: TunerNode, job: Job[ArmSettings]) -> tuple[Survey, RosLink]
     return found.survey, found.link
 
 
-def _with_originals(job: Job[ArmSettings], survey: Survey, backup: GainBackup) -> Job[ArmSettings]:
+def _with_originals(
+    job: Job[ArmSettings], survey: Survey, backup: ParameterBackup
+) -> Job[ArmSettings]:
     """A run starts from the live values, whatever the file says, unless it has `start_from`."""
     originals = survey.gains | {p.name: survey.parameters[p.name] for p in job.parameters}
     outline = job.settings.route.outline()

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from wp_controller.errors import Stopped
-from wp_controller.rigs.trajectory_controller.backup import GainBackup
+from wp_controller.rigs.backup import ParameterBackup
 from wp_controller.rigs.trajectory_controller.link import Setup
 from wp_controller.rigs.trajectory_controller.rescue import Rescue
 from wp_controller.rigs.trajectory_controller.ros_link import Address, RosLink
 from wp_controller.ros.parameter_client import ParameterClient
 from wp_controller.ros.process import Process
-from wp_controller.ros.stop_action import StopAction
+from wp_controller.tuning.stop_action import StopAction
 
 WATCHDOG_DEPTH = 10  # states: the watchdog takes none until it has to act
 
@@ -45,5 +45,5 @@ class ArmStop(StopAction):
         except Stopped as error:
             self.problem = str(error)
             return False
-        GainBackup(self._link.address.controller).clear()
+        ParameterBackup(self._link.address.controller).clear()
         return True

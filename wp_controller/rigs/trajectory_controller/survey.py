@@ -42,7 +42,7 @@ class Survey:
     fault: str = ""  # see Link.fault
     foreign_goal: bool = False
     rival: bool = False  # another tuner has the controller
-    backup: tuple[Path, Values] | None = None  # see GainBackup.read
+    backup: tuple[Path, Values] | None = None  # see ParameterBackup.read
 
     @property
     def interface(self) -> str:

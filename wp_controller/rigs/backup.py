@@ -1,4 +1,4 @@
-"""The gain backup: a controller's original gains, on the disk while a run may have changed them."""
+"""A node's original parameters, kept on the disk while a run may have changed them."""
 
 from __future__ import annotations
 
@@ -11,18 +11,18 @@ from urllib.parse import quote
 
 from wp_controller.errors import BadInput, Stopped
 from wp_controller.files.atomic import write_atomically
-from wp_controller.rigs.trajectory_controller.gains import Values
 
+Values = dict[str, Any]  # a name without a node is one of the backup's own node
 MAX_APPLIED = 50
 
 
-class GainBackup:
-    """One for each ROS domain and controller, under ROS_HOME. It also notes what was applied."""
+class ParameterBackup:
+    """One for each ROS domain and node, under ROS_HOME. It also notes what was applied."""
 
-    def __init__(self, controller: str) -> None:
+    def __init__(self, node: str) -> None:
         home = Path(os.environ.get("ROS_HOME") or Path.home() / ".ros") / "wp_controller"
-        name = f"{os.environ.get('ROS_DOMAIN_ID') or 0}{quote(controller, safe='')}"
-        self._controller = controller
+        name = f"{os.environ.get('ROS_DOMAIN_ID') or 0}{quote(node, safe='')}"
+        self._node = node
         self.path = home / f"{name}.json"
         self._applied = home / f"{name}.applied"
 
@@ -34,7 +34,7 @@ class GainBackup:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             os.close(descriptor)
-            raise Stopped(f"another tuner, or its watchdog, is using {self._controller}") from None
+            raise Stopped(f"another tuner, or its watchdog, is using {self._node}") from None
         return descriptor
 
     def write(self, folder: Path, originals: Values) -> None:
@@ -42,7 +42,7 @@ class GainBackup:
         write_atomically(self.path, json.dumps(entry, indent=2).encode())
 
     def read(self) -> tuple[Path, Values] | None:
-        """The run whose original gains have not been seen back in effect, and those gains."""
+        """The run whose original values have not been seen back in effect, and those values."""
         entry = _load(self.path, "run", "originals")
         return entry and (Path(entry["run"]), entry["originals"])
 
@@ -50,12 +50,12 @@ class GainBackup:
         self.path.unlink(missing_ok=True)
 
     def note_applied(self, values: Values, earlier: list[Values]) -> None:
-        """The controller has `values` now. It had each of `earlier` before, the oldest first."""
+        """The node has `values` now. It had each of `earlier` before, the oldest first."""
         entry = {"values": values, "earlier": earlier[:1] + earlier[1:][-MAX_APPLIED:]}
         write_atomically(self._applied, json.dumps(entry, indent=2).encode())
 
     def earlier(self, live: Values) -> list[Values]:
-        """What the controller had before each `apply` that led to its `live` values."""
+        """What the node had before each `apply` that led to its `live` values."""
         entry = _load(self._applied, "values", "earlier")
         led_here = entry and all(live.get(n, v) == v for n, v in entry["values"].items())
         return entry["earlier"] if led_here else []
@@ -68,4 +68,4 @@ def _load(path: Path, *keys: str) -> Any:
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError) as error:
-        raise BadInput(f"{path} is damaged ({error}): check the gains, then delete it") from None
+        raise BadInput(f"{path} is damaged ({error}): check the values, then delete it") from None
