@@ -43,6 +43,8 @@ def _nodes(context: LaunchContext) -> list[Node]:
         path = str(Path(config).expanduser().absolute())
         return [_node("tuner", ["wp_controller", "run", path, *options], dict(os.environ))]
 
+    if demo == "wheel":
+        raise RuntimeError("run this demo with: wp-controller demo --task wheel")
     path = str(config_path(demo or "pendulum"))
     environment, namespace = isolation()
     pendulum = ["wp_controller.ros.pendulum_node", "--ros-args", "--params-file", path, "--"]

@@ -62,7 +62,8 @@ class Program(subprocess.Popen):
 
     @property
     def watchdog(self):
-        (pid,) = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
+        children = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
+        (pid,) = (p for p in children if b".watchdog" in Path(f"/proc/{p}/cmdline").read_bytes())
         return int(pid)
 
 

@@ -72,7 +72,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--motion", nargs="+", type=Path, default=[], metavar="FILE", help="motions of your own")
     add("--controllers", type=Path, metavar="FILE", help="simulate the controller in this YAML")
     add("--controller", metavar="NAME", help="which one, if that file has several")
-    add("--task", default="pendulum", help="without --urdf: pendulum, reinforce or swing_up")
+    add("--task", default="pendulum", help="without --urdf: pendulum, reinforce, swing_up or wheel")
     add("--out", **out)
     add("--seed", type=int, default=0, metavar="N")
 
@@ -82,7 +82,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--seconds", type=float, metavar="N", help="end after this long")
 
     add = command(commands.init)
-    add("--controller", required=True, metavar="NAME", help="the trajectory controller's node")
+    add("--node", metavar="NAME", help="any node, to be tuned by a command of your own")
+    add("--parameters", nargs="+", default=[], metavar="NAME", help="those of that node to tune")
+    add("--controller", metavar="NAME", help="the trajectory controller's node")
     add("--amplitude", type=float, metavar="RAD", help="how far each joint may move")
     add("--motion", nargs="+", type=Path, default=[], metavar="FILE", help="motions of your own")
     add("--out", required=True, type=Path, metavar="SETTINGS")

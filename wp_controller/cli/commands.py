@@ -24,26 +24,16 @@ from wp_controller.tuning.settings import MEASURE
 
 
 def init(options: Namespace) -> None:
-    """Write settings from a live trajectory controller."""
-    if options.amplitude is None and not options.motion:
-        raise BadInput("give --amplitude for a motion about the present pose, or --motion FILE")
-    if options.amplitude is not None and not 0 < options.amplitude <= math.pi:
-        raise BadInput(f"--amplitude must be above 0 and at most π rad, not {options.amplitude}")
+    """Write settings from a live trajectory controller, or from any node's parameters."""
+    if bool(options.controller) == bool(options.node):
+        raise BadInput("give either --controller NAME, or --node NAME with --parameters")
     if options.out.exists() or not options.out.parent.is_dir():
         raise BadInput(f"{options.out} exists already, or its folder does not")
-    from wp_controller.rigs.trajectory_controller.inspection import draft_settings
-
     arguments = RosArguments.parse("tuner", options.ros)
-    controller = arguments.full(options.controller)
-    if arguments.namespace == "/":  # a robot's topics are beside its controllers
-        arguments = replace(arguments, namespace=controller.rpartition("/")[0] or "/")
-    files = [str(path.absolute()) for path in options.motion]
-    text = draft_settings(
-        arguments, controller, options.amplitude, options.joints, options.integral, files
-    )
+    text = (_node_draft if options.node else _arm_draft)(options, arguments)
     with options.out.open("x", encoding="utf-8") as file:
         file.write(text)
-    say(f"Wrote {options.out}")
+    say(f"Wrote {options.out}" + ". Fill in `command` and `stop`." * bool(options.node))
 
 
 def check(options: Namespace) -> None:
@@ -86,21 +76,21 @@ def resume(options: Namespace) -> None:
 
 
 def apply(options: Namespace) -> None:
-    """Put a run's tuned gains on the live controller."""
+    """Put a run's tuned values on the live controller or nodes."""
     job, result = _live_job(options), read_result(options.folder)
     refuse_a_correction(result)
     if not result["improved"]:
         say("This run found no improvement, so nothing was changed.")
         return
     rig_class(job.settings).apply(job, options.folder, result["values"], options.force)
-    say("The tuned gains are live until the controller is loaded again. `export` keeps them.")
+    say("The tuned values are live until their node is loaded again. `export` keeps them.")
 
 
 def restore(options: Namespace) -> None:
-    """Put the gains from before a run back on the live controller."""
+    """Put the values from before a run back on the live controller or nodes."""
     job = _live_job(options)
     rig_class(job.settings).apply(job, options.folder, None, options.force)
-    say("The original gains are back.")
+    say("The original values are back.")
 
 
 def export(options: Namespace) -> None:
@@ -113,6 +103,34 @@ def report(options: Namespace) -> None:
     from wp_controller.report import write_report
 
     say(f"Report in {write_report(options.folder)}")
+
+
+def _arm_draft(options: Namespace, arguments: RosArguments) -> str:
+    if options.parameters:
+        raise BadInput("--parameters needs --node")
+    if options.amplitude is None and not options.motion:
+        raise BadInput("give --amplitude for a motion about the present pose, or --motion FILE")
+    if options.amplitude is not None and not 0 < options.amplitude <= math.pi:
+        raise BadInput(f"--amplitude must be above 0 and at most π rad, not {options.amplitude}")
+    from wp_controller.rigs.trajectory_controller.inspection import draft_settings
+
+    controller = arguments.full(options.controller)
+    if arguments.namespace == "/":  # a robot's topics are beside its controllers
+        arguments = replace(arguments, namespace=controller.rpartition("/")[0] or "/")
+    files = [str(path.absolute()) for path in options.motion]
+    return draft_settings(
+        arguments, controller, options.amplitude, options.joints, options.integral, files
+    )
+
+
+def _node_draft(options: Namespace, arguments: RosArguments) -> str:
+    if options.amplitude is not None or options.motion or options.joints or options.integral:
+        raise BadInput("--amplitude, --motion, --joints and --integral need --controller")
+    if not options.parameters:
+        raise BadInput("--node needs --parameters, with the names of those to tune")
+    from wp_controller.rigs.command.draft import draft_settings
+
+    return draft_settings(arguments, options.node, options.parameters)
 
 
 def _creator(folder: Path | None) -> Callable[[Job], Journal]:
@@ -138,7 +156,8 @@ def _live_job(options: Namespace) -> Job:
     job = job_of_run(options.folder)
     if job.originals is None:
         raise BadInput(
-            f"{options.folder} is a run of the rig `{job.settings.rig}`, not of a live controller"
+            f"{options.folder} is a run of the rig `{job.settings.rig}`, not of a live controller "
+            "or of a node's parameters"
         )
     return _redirected(job, options)
 

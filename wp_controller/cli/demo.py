@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 from wp_controller.errors import BadInput, Stopped
 from wp_controller.files.yaml_text import inline
 
-TASKS = ("pendulum", "reinforce", "swing_up")
+TASKS = ("pendulum", "reinforce", "swing_up", "wheel")
 ARM_SPEED = 2.0  # simulated seconds per second
 REACHING_OUT = (
     "ROS_STATIC_PEERS",

@@ -1,10 +1,12 @@
-"""The `demo` command: the whole flow on a simulated pendulum, or on the user's own arm."""
+"""The `demo` command: the whole flow on a simulated pendulum or wheel, or on the user's own arm."""
 
 from __future__ import annotations
 
 import math
+import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -38,7 +40,8 @@ def demo(options: Namespace) -> None:
         raise BadInput("--controller needs --controllers")
     with isolated() as shared:
         ros = [*shared, "-p", f"seed:={options.seed}", "-p", "stop.patience:=0", *options.ros]
-        (_arm if options.urdf else _pendulum)(options, shared, ros)
+        task = _wheel if options.task == "wheel" else _pendulum
+        (_arm if options.urdf else task)(options, shared, ros)
 
 
 def controller_parameters(options: Namespace, description: str) -> dict[str, Any]:
@@ -91,6 +94,14 @@ def _pendulum(options: Namespace, shared: list[str], ros: list[str]) -> None:
         commands.run(Namespace(settings=settings, ros=ros, out=options.out, start=True))
 
 
+def _wheel(options: Namespace, shared: list[str], ros: list[str]) -> None:
+    """The trials' script runs under this interpreter, and in the demo's namespace."""
+    script = [sys.executable, str(files("wp_controller.ros") / "wheel_trial.py"), *shared]
+    ros = ["-p", f"command:={inline(script)}", *ros]
+    with plant("wheel_node", [*shared, "-p", f"seed:={options.seed}"]):
+        commands.run(Namespace(settings=config_path("wheel"), ros=ros, out=options.out, start=True))
+
+
 def _arm(options: Namespace, shared: list[str], ros: list[str]) -> None:
     from wp_controller.sim.arm.stand_in import SimSettings, StandIn
 
@@ -118,6 +129,8 @@ def _arm(options: Namespace, shared: list[str], ros: list[str]) -> None:
             "joints": options.joints,
             "motion": options.motion,
             "integral": False,
+            "node": None,
+            "parameters": [],
         }
         with plant("arm_node", arguments):
             commands.init(Namespace(ros=ros, out=settings, **choices))

@@ -27,6 +27,8 @@ def run_tuning(job: Job[Any], journal: Journal, rig: Rig) -> Record:
     progress = Progress()
     session = Session(job.settings, rig, journal, [progress.show])
     mark: Record = {"simulated": True} if is_demo(job.arguments.namespace) else {}
+    if types := results.known_types(job.old, job.originals or {}):
+        mark["types"] = types
     say(f"Journal in {journal.folder}")
     with closing(journal):
         try:

@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from wp_controller.core.parameters import Value
 from wp_controller.errors import BadInput
 from wp_controller.export import mismatch
-from wp_controller.export.number import scalar_of, typed, value_of
+from wp_controller.export.number import scalar_of, typed, value_of, word_of
 from wp_controller.export.patch import Patch
 from wp_controller.export.placement import Placement
 from wp_controller.files.atomic import write_atomically
@@ -69,7 +70,7 @@ def _plan(file: ParameterFile, result: Mapping[str, Any]) -> Plan:
     controller = without_demo(result.get("controller") or "")
     by_node = defaultdict(list)
     for full in result["values"]:
-        by_node[target(full)[0] or controller].append(full)
+        by_node[without_demo(target(full)[0] or controller)].append(full)
     plan = Plan(Patch(file), list(mismatch.of_origin(result)))
     for node, tuned in by_node.items():
         names = [target(full)[1] for full in tuned]
@@ -79,7 +80,7 @@ def _plan(file: ParameterFile, result: Mapping[str, Any]) -> Plan:
             plan.mismatches += mismatch.of_controller(result, placement, names)
         for full, name in zip(tuned, names, strict=True):
             if placement.holds(name):
-                written = _put(plan.patch, file, placement, full, result["values"][full])
+                written = _put(plan.patch, file, placement, full, result)
                 plan.mismatches += mismatch.of_value(result, full, written)
             else:
                 plan.elsewhere.append(full)
@@ -94,14 +95,19 @@ def _plan(file: ParameterFile, result: Mapping[str, Any]) -> Plan:
 
 
 def _put(
-    patch: Patch, file: ParameterFile, placement: Placement, full: str, value: float
-) -> float | None:
+    patch: Patch, file: ParameterFile, placement: Placement, full: str, result: Mapping[str, Any]
+) -> Value | None:
     """Add one value to `patch`. Returns the value that the file gives the node now, if any."""
     _, name, index = target(full)
     place, written = placement.find(name), None
+    value = result["values"][full]
     if entry := placement.in_effect(name):
-        written = value_of(scalar_of(file, entry, full, index))
-        value = typed(file, entry, full, value)
+        if isinstance(value, bool | str):
+            written = word_of(file, entry, full, index, type(value))
+        else:
+            written = value_of(scalar_of(file, entry, full, index))
+        if full not in result.get("types", {}):
+            value = typed(file, entry, full, value)
     if place:
         patch.set(full, place, index, value)
     elif index is None:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from wp_controller.core.parameters import Value
 from wp_controller.export.names import can_become, is_template, joint_of
 from wp_controller.export.placement import Placement
 from wp_controller.schema.arguments import is_demo
@@ -23,7 +24,7 @@ def of_origin(result: Result) -> Iterator[str]:
         yield "The run was a demo: its values were tuned on a simulated plant."
 
 
-def of_value(result: Result, name: str, written: float | None) -> Iterator[str]:
+def of_value(result: Result, name: str, written: Value | None) -> Iterator[str]:
     """The file must hold a value that the plant had: before an `apply`, at the start, or tuned.
 
     Args:
@@ -31,9 +32,11 @@ def of_value(result: Result, name: str, written: float | None) -> Iterator[str]:
     """
     if name not in result.get("start", {}):
         return
+    if written is None and name in result.get("types", {}):
+        return  # the node has a default of its own
     history = [*result.get("earlier", []), result["start"], result["values"]]
     found = DEFAULT if written is None else written
-    if not any(math.isclose(found, past[name], rel_tol=1e-6) for past in history if name in past):
+    if not any(_same(found, past[name]) for past in history if name in past):
         here = "not set" if written is None else repr(written)
         yield f"{name} is {here} in the file, and the run began with {result['start'][name]!r}."
 
@@ -58,3 +61,9 @@ def of_controller(result: Result, placement: Placement, names: Sequence[str]) ->
             yield f"The file's controller commands {theirs}, and the run's commanded {ours}."
     elif tuned and theirs == "position":
         yield "The file's controller commands position, so it ignores the gains that were tuned."
+
+
+def _same(written: Value, past: Value) -> bool:
+    if isinstance(written, float) and isinstance(past, float):
+        return math.isclose(written, past, rel_tol=1e-6)
+    return bool(written == past)

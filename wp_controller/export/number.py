@@ -1,4 +1,4 @@
-"""The numbers in a parameter file, and their types. ROS refuses a value of another type."""
+"""The values in a parameter file, and their types. ROS refuses a value of another type."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ import re
 
 from yaml import Node, ScalarNode, SequenceNode
 
-from wp_controller.export.names import joint_of
+from wp_controller.export.names import is_template, joint_of
 from wp_controller.files.parameter_file import Entry, ParameterFile
+from wp_controller.schema.rule import TRUTH
 
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?\.(inf|nan)", re.IGNORECASE)
 INTEGER = re.compile(r"[-+]?\d+")
@@ -20,11 +21,7 @@ def text_of(node: Node) -> str:
 
 def scalar_of(file: ParameterFile, entry: Entry, name: str, index: int | None) -> Node:
     """The entry's number, or item `index` of its list. Refuses anything but a number or a blank."""
-    scalar = entry.node
-    if index is not None:
-        if not isinstance(scalar, SequenceNode) or index >= len(scalar.value):
-            raise file.error(entry.line, f"{name}: there is no such item of a list")
-        scalar = scalar.value[index]
+    scalar = _item(file, entry, name, index)
     if not (entry.is_empty or NUMBER.fullmatch(text_of(scalar))):
         raise file.error(entry.line, f"{name}: is not a number here. Set it by hand")
     return scalar
@@ -34,6 +31,24 @@ def value_of(scalar: Node) -> float | None:
     """The number that a scalar holds, or None for a blank."""
     text = text_of(scalar).lower()
     return float(re.sub(r"\.(?=inf|nan)", "", text)) if NUMBER.fullmatch(text) else None
+
+
+def word_of(
+    file: ParameterFile, entry: Entry, name: str, index: int | None, kind: type
+) -> bool | str | None:
+    """The entry's boolean or text, as `kind` says, or None for a blank. Refuses anything else."""
+    scalar = _item(file, entry, name, index)
+    if entry.is_empty:
+        return None
+    text = text_of(scalar)
+    if kind is bool and text.lower() in TRUTH:
+        return TRUTH[text.lower()]
+    quote = getattr(scalar, "style", None) or ""
+    as_written = file.text.endswith(f"{quote}{text}{quote}", 0, scalar.end_mark.index)
+    if kind is str and text == scalar.value and as_written and not is_template(text):
+        return text
+    what = "true or false" if kind is bool else "one line of text without escapes or placeholders"
+    raise file.error(entry.line, f"{name}: is not {what} here. Set it by hand")
 
 
 def typed(file: ParameterFile, entry: Entry, name: str, value: float) -> float | int:
@@ -52,3 +67,11 @@ def typed(file: ParameterFile, entry: Entry, name: str, value: float) -> float |
             "or, if the node declares a double, write the present value with a decimal point",
         )
     return int(value)
+
+
+def _item(file: ParameterFile, entry: Entry, name: str, index: int | None) -> Node:
+    if index is None:
+        return entry.node
+    if not isinstance(entry.node, SequenceNode) or index >= len(entry.node.value):
+        raise file.error(entry.line, f"{name}: there is no such item of a list")
+    return entry.node.value[index]

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from typing import Any
 
 from yaml import Node, ScalarNode, SequenceNode
 
+from wp_controller.core.parameters import Value
 from wp_controller.errors import BadInput
 from wp_controller.export import yaml_edit
 from wp_controller.export.number import INTEGER, text_of
@@ -14,23 +16,24 @@ from wp_controller.export.placement import Addition, Place
 from wp_controller.files import yaml_text
 from wp_controller.files.parameter_file import ParameterFile
 
+QUOTABLE = re.compile(r"[\w ./:+-]*")  # text that needs no escapes in either kind of quotes
 Key = tuple[int, str, int | None]  # a block's number, a name in it, and a position in its list
 
 
 class Patch:
-    """Numbers to replace and keys to add. `applied` gives the file that results."""
+    """Values to replace and keys to add. `applied` gives the file that results."""
 
     def __init__(self, file: ParameterFile) -> None:
         self._file = file
         self._numbers = {id(block): number for number, block in enumerate(file.blocks)}
         self._expected = _content(file)
-        self._claims: dict[Key, tuple[str, float]] = {}
+        self._claims: dict[Key, tuple[str, Value]] = {}
         self._scalars: dict[Key, Node] = {}
         self._lists: dict[tuple[int, str], Node] = {}
-        self._additions: dict[tuple[int, bool], list[tuple[Addition, float]]] = defaultdict(list)
+        self._additions: dict[tuple[int, bool], list[tuple[Addition, Value]]] = defaultdict(list)
 
-    def set(self, name: str, place: Place, index: int | None, value: float) -> None:
-        """Change a number, or item `index` of a list."""
+    def set(self, name: str, place: Place, index: int | None, value: Value) -> None:
+        """Change a value, or item `index` of a list."""
         entry, number = place.entry, self._numbers[id(place.block)]
         scalar = entry.node if index is None else entry.node.value[index]
         if index is not None and isinstance(value, float):
@@ -38,7 +41,7 @@ class Patch:
         self._claim(name, (number, entry.name, index), value, entry.line)
         self._scalars[number, entry.name, index] = scalar
 
-    def add(self, name: str, addition: Addition, value: float) -> None:
+    def add(self, name: str, addition: Addition, value: Value) -> None:
         block, entry = addition.place
         self._claim(name, (self._numbers[id(block)], addition.name, None), value, entry.line)
         self._additions[id(entry), addition.beside].append((addition, value))
@@ -47,7 +50,7 @@ class Patch:
         """The changed file, in memory."""
         file = self._file
         self._make_lists_double()
-        edits = [yaml_edit.replace(n, self._expected[key]) for key, n in self._scalars.items()]
+        edits = [yaml_edit.replace(n, self._spelt(key)) for key, n in self._scalars.items()]
         for group in sorted(self._additions.values(), key=lambda group: _depth(group[0][0]))[::-1]:
             first, values = group[0][0], {addition.key: value for addition, value in group}
             if first.beside:
@@ -70,11 +73,22 @@ class Patch:
                 if key not in self._scalars and INTEGER.fullmatch(text_of(item)):
                     self._expected[key], self._scalars[key] = f"{item.value}.0", item
 
-    def _claim(self, name: str, key: Key, value: float, line: int) -> None:
+    def _claim(self, name: str, key: Key, value: Value, line: int) -> None:
         other, its_value = self._claims.setdefault(key, (name, value))
         if its_value != value:
             raise self._file.error(line, f"{name}: would be written in the same place as {other}")
-        self._expected[key] = yaml_text.inline(value)
+        self._expected[key] = value if isinstance(value, str) else yaml_text.inline(value)
+
+    def _spelt(self, key: Key) -> str:
+        """What to write over a scalar. Text keeps its kind of quotes where it can."""
+        _, value = self._claims.get(key, ("", None))
+        scalar = self._scalars[key]
+        quote = getattr(scalar, "style", None) or ""
+        if not isinstance(value, str):
+            return self._expected[key]
+        if value == scalar.value or (quote and QUOTABLE.fullmatch(value)):
+            return f"{quote}{value}{quote}"
+        return yaml_text.inline(value)
 
     def _verify(self, content: dict[Key, str]) -> None:
         for key in content | self._expected:

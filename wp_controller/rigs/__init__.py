@@ -7,6 +7,7 @@ from dataclasses import fields, make_dataclass
 from typing import Any
 
 from wp_controller.errors import BadInput
+from wp_controller.rigs.command.settings import CommandSettings, refuse_on_other_rigs
 from wp_controller.rigs.direct.settings import DirectSettings
 from wp_controller.rigs.external.settings import ExternalSettings
 from wp_controller.rigs.gymnasium.settings import GymnasiumSettings
@@ -22,6 +23,7 @@ RIGS: dict[str, tuple[type[RunSettings], str]] = {
     "external": (ExternalSettings, "external.rig:ExternalRig"),
     "ros2_control": (ArmSettings, "trajectory_controller.rig:ArmRig"),
     "gymnasium": (GymnasiumSettings, "gymnasium.rig:GymnasiumRig"),
+    "command": (CommandSettings, "command.rig:CommandRig"),
 }
 
 # The settings of all rigs together. A file is read as these, since it names its rig itself.
@@ -51,4 +53,6 @@ def own_settings(given: Any) -> RunSettings:
         defaults = field.default, FORMER_DEFAULTS.get(field.name, field.default)
         if field.name not in own and getattr(given, field.name) not in defaults:
             raise BadInput(f"{field.name}: the rig `{given.rig}` does not use it")
-    return kind(**own)
+    settings = kind(**own)
+    refuse_on_other_rigs(settings)
+    return settings

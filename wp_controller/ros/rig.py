@@ -30,18 +30,25 @@ class RosRig(Rig):
     def opened(cls, job: Job[Any], start: bool) -> Iterator[tuple[Rig, Job[Any]]]:
         sys.setswitchinterval(SWITCH_INTERVAL)
         gc.freeze()  # or a full collection would hold up the control cycle to scan every module
-        with ros_process(job.arguments.name, job.arguments.words) as process:
-            node = TunerNode(process, job.settings, start)
-            try:
-                rig = cls(node, job)
-                yield rig, rig.job
-            except Stopped as error:
-                node.announce(f"stopped: {error}", failed=True)
-                raise
-            node.announce("finished")
+        with tuner_node(job, start) as node:
+            rig = cls(node, job)
+            yield rig, rig.job
 
     def publish(self, record: Record, tally: Record) -> None:
         self._node.publish(record, tally)
+
+
+@contextmanager
+def tuner_node(job: Job[Any], start: bool) -> Iterator[TunerNode]:
+    """Start ROS and the node, which announces how the run has ended."""
+    with ros_process(job.arguments.name, job.arguments.words) as process:
+        node = TunerNode(process, job.settings, start)
+        try:
+            yield node
+        except Stopped as error:
+            node.announce(f"stopped: {error}", failed=True)
+            raise
+        node.announce("finished")
 
 
 def lacking(process: Process, needs: Mapping[str, Callable[[], object]]) -> list[str]:

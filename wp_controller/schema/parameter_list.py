@@ -21,6 +21,10 @@ REQUIRED = ("start", "lower", "upper")
 ANY = Rule("")
 
 
+class LiveParameter(Parameter):
+    """One of a node, written without `start`. Its own is a placeholder until the node is asked."""
+
+
 def read(section: str, given: Mapping[str, Any]) -> tuple[Parameter, ...]:
     """`given` has the keys below `section`. A name may hold dots, so the field is the last part."""
     names = _names(section, given)
@@ -59,6 +63,7 @@ def flatten(parameters: Sequence[Parameter]) -> dict[str, Any]:
         else:
             own = {key: p.value(getattr(p, key)) for key in REQUIRED}
         own |= {"group": p.group, "kind": p.kind, "integer": p.integer or None}
+        own |= {"start": None} if isinstance(p, LiveParameter) else {}
         flat |= {f"{p.name}.{key}": value for key, value in own.items() if value is not None}
     return flat
 
@@ -111,11 +116,16 @@ def _choices(where: str, written: Any) -> tuple[Any, ...]:
 
 
 def _parameter(section: str, name: str, values: Mapping[str, Any]) -> Parameter:
+    kind = LiveParameter if ":" in name and "start" not in values else Parameter
+    if kind is LiveParameter:
+        if values.keys().isdisjoint({"lower", "upper", "choices"}):
+            values = {**values, "choices": (False, True)}
+        values = {**values, "start": values.get("choices", [values.get("lower")])[0]}
     required = ("start",) if "choices" in values else REQUIRED
     if missing := [key for key in required if key not in values]:
         where = f"{section}.{name}:" if values else f"{section}.names: {name}"
         raise BadInput(f"{where} needs {', '.join(missing)}")
     try:
-        return Parameter(name, **values)
+        return kind(name, **values)
     except BadInput as error:  # it starts with the name
         raise BadInput(f"{section}.{error}") from None

@@ -26,9 +26,14 @@ class StopSettings:
     """The `stop` section: how the plant is left."""
 
     action: str | None = setting(
-        None, "What `direct` does when it lets go of the plant", choices=("zero", "service")
+        None,
+        "How the plant is stopped. `zero` is for `direct`; `command` and `none` are for `command`",
+        choices=("zero", "service", "command", "none"),
     )
     service: str = setting("", "The `std_srvs/Trigger` service for the action `service`")
+    command: tuple[str, ...] = setting(
+        (), "The program and its arguments, for the action `command`"
+    )
     patience: float = setting(
         120.0, "How long the watchdog keeps trying to reach a lost plant", "s", low=0, high=86400
     )

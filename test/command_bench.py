@@ -1,0 +1,65 @@
+"""Scripts for the `command` rig, and a look at the processes that they start."""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+# It leaves three processes that ignore SIGTERM: a child, an orphan in a session of its own, and
+# an orphan without an environment.
+HANG = """
+import os, signal, subprocess, time
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+orphan = ["/bin/sh", "-c", "sleep 100 >/dev/null & echo $!"]
+pids = [os.getpid(), subprocess.Popen(["sleep", "100"], env={}, start_new_session=True).pid]
+for options in {"start_new_session": True}, {"env": {"PATH": os.defpath}}:
+    pids.append(int(subprocess.check_output(orphan, **options)))
+print("driving", flush=True)
+with open("pids.new", "w") as file:
+    print(*pids, file=file)
+os.rename("pids.new", "pids")
+time.sleep(100)
+"""
+
+
+def script(folder, name, body):
+    """An executable file, in which `values` and `trial` are given."""
+    head = (
+        f"#!{sys.executable} -IS\n"
+        "import json, math, os, sys\n"
+        "values = json.loads(os.environ.get('WP_VALUES', '{}'))\n"
+        "trial = int(os.environ.get('WP_TRIAL', 0))\n"
+    )
+    (folder / name).write_text(head + body)
+    (folder / name).chmod(0o755)
+    return f"./{name}"
+
+
+def hang_if(condition):
+    return f"if {condition}:\n    exec({HANG!r})\n"
+
+
+def until(condition, timeout=40.0):
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)
+    return value
+
+
+def survivors(folder):
+    """Of the four processes of HANG, those that are alive."""
+    pids = (folder / "pids").read_text().split()
+    assert len(pids) == 4
+    return [pid for pid in pids if _state(pid) not in "ZX"]
+
+
+def lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+
+def _state(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+    except OSError:
+        return "X"

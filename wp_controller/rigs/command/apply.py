@@ -1,0 +1,79 @@
+"""`apply` and `restore`: check that the nodes are the run's, then change their values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from wp_controller.errors import Stopped, refuse
+from wp_controller.rigs.backup import Values
+from wp_controller.rigs.command.backups import Backups
+from wp_controller.rigs.command.live_values import PATIENCE, LiveValues, client_for
+from wp_controller.rigs.command.names import on_nodes
+from wp_controller.rigs.command.preparation import CommandJob
+from wp_controller.rigs.command.stop_action import CommandStop, StopPlan
+from wp_controller.rigs.command.survey import Survey
+from wp_controller.ros.process import helper_process
+from wp_controller.schema.arguments import is_demo
+from wp_controller.spelling import listing
+from wp_controller.tuning.progress import say
+from wp_controller.tuning.result import NAME, read_result
+
+
+def apply_values(job: CommandJob, folder: Path, values: Values | None, force: bool) -> None:
+    """Give the nodes the tuned `values` of the run in `folder`, or with None its originals.
+
+    After a run that was cut off, `restore` carries out the whole of its stop.
+    """
+    originals = job.originals or {}
+    backups = Backups(originals)
+    with backups.locked(), helper_process(job.arguments) as process:
+        client = client_for(process, originals)
+        client.reach()
+        survey = Survey(client, originals)
+        refuse(survey.problems())
+        ours = [kept.items() <= originals.items() for _, _, kept in backups.read()]
+        if values is None and ours and all(ours):
+            stop = CommandStop(process, StopPlan.of(job, process, client.arrays))
+            if not stop.carry_out(PATIENCE):
+                raise Stopped(f"the run's stop is NOT confirmed: {stop.problem}")
+            return
+        refuse(list(survey.leftovers()))
+        _show(list(_mismatches(job, folder, survey.values)), force)
+        new = on_nodes(values or originals)
+        backups.write(folder, originals)
+        _change(LiveValues(process, originals, client.arrays), survey.values, new, backups)
+        backups.note_applied(new, [*job.robot.get("earlier", []), *[originals] * bool(values)])
+    if plain := [name for name in values or {} if name not in new]:
+        say(f"These have plain names, so no node was given them: {listing(plain)}.")
+
+
+def _mismatches(job: CommandJob, folder: Path, live: Values) -> Iterator[str]:
+    originals = job.originals or {}
+    tuned = read_result(folder)["values"] if (folder / NAME).exists() else {}
+    for name, value in live.items():
+        if value not in (originals[name], tuned.get(name)):
+            yield f"{name} is {value!r}, and the run began with {originals[name]!r}"
+    if is_demo(job.arguments.namespace):
+        yield "the run was simulated"
+
+
+def _show(found: list[str], force: bool) -> None:
+    lines = "".join(f"\n  {text}" for text in found)
+    if found and not force:
+        raise Stopped(
+            f"these do not look like the nodes of that run, so nothing was changed:{lines}\n"
+            "Add --force if they are."
+        )
+    if found:
+        say(f"Going ahead, although:{lines}")
+
+
+def _change(nodes: LiveValues, live: Values, new: Values, backups: Backups) -> None:
+    """Either every node takes its new values, or all go back to the `live` ones."""
+    problem = nodes.put(new)
+    if problem and (left := nodes.put(live)):
+        raise Stopped(f"{problem}. The values are NOT confirmed back: {left}")
+    backups.clear()
+    if problem:
+        raise Stopped(f"{problem}. The values are back as they were")

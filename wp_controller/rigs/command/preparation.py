@@ -1,0 +1,46 @@
+"""Completes a job from the live nodes, before anything is changed."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from wp_controller.errors import BadInput
+from wp_controller.rigs.command.backups import Backups
+from wp_controller.rigs.command.settings import CommandSettings
+from wp_controller.tuning.job import Job
+from wp_controller.tuning.result import read_result
+
+if TYPE_CHECKING:
+    from wp_controller.rigs.command.survey import Survey
+
+CommandJob = Job[CommandSettings]
+
+
+def command_problems(settings: CommandSettings) -> list[str]:
+    commands = {"command": settings.trial_command(), "stop.command": settings.stop_command()}
+    return [f"{key}: {why}" for key, each in commands.items() if each and (why := each.problem())]
+
+
+def with_live_values(job: CommandJob, survey: Survey) -> tuple[CommandJob, list[str]]:
+    """The job with its originals, starts and types, and what stands in the way of running it."""
+    if problems := [*survey.problems(), *survey.leftovers()]:
+        return job, problems
+    live = survey.values
+    if job.resumed:
+        changed = [name for name, old in (job.originals or {}).items() if live[name] != old]
+        return job, [
+            f"{name} has changed since this run began. Use `restore --force`, or start a new run."
+            for name in changed
+        ]
+    start_from = job.settings.start_from
+    starts = read_result(Path(start_from))["values"] if start_from else {}
+    parameters = []
+    for p in job.parameters:
+        try:
+            parameters.append(survey.typed(p, starts.get(p.name)) if p.name in live else p)
+        except BadInput as error:
+            problems.append(f"{error}.")
+    robot = job.robot | {"earlier": Backups(live).earlier(live)}
+    return replace(job, parameters=parameters, originals=live, robot=robot), problems

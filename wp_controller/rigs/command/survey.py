@@ -1,0 +1,114 @@
+"""What the live nodes say of the parameters to tune, and what stands in the way of a run."""
+
+from __future__ import annotations
+
+import math
+import shlex
+from collections.abc import Collection, Iterator
+from dataclasses import asdict
+from typing import Any
+
+from wp_controller.core.parameters import Parameter, Value
+from wp_controller.errors import BadInput
+from wp_controller.files.target import target
+from wp_controller.rigs.command.backups import Backups
+from wp_controller.ros.parameter_client import ParameterClient
+from wp_controller.spelling import advice
+from wp_controller.tuning.result import TYPE_NAMES
+
+
+class Survey:
+    """Reads `names`, each of the form `/node:name`. `values` has those that can be tuned."""
+
+    def __init__(self, client: ParameterClient, names: Collection[str]) -> None:
+        self._client = client
+        self._names = names
+        self._found = client.fetch(names)
+        self.values = {name: self._found[name][0] for name in names if not self._problem(name)}
+
+    def problems(self) -> list[str]:
+        """Why some of the parameters cannot be tuned, whatever their bounds."""
+        return [f"{name} {problem}" for name in self._names if (problem := self._problem(name))]
+
+    def leftovers(self) -> Iterator[str]:
+        """A problem for each node that still has the values of a run that was cut off."""
+        for file, folder, originals in Backups(self._names).read():
+            reachable = [name for name in originals if target(name)[0] in self._client.nodes]
+            live = self._client.fetch(reachable)
+            if left := [name for name, (value, _) in live.items() if value != originals[name]]:
+                yield (
+                    f"the value of {left[0]} is left over from a run that was cut off. Put the "
+                    f"originals back with `wp-controller restore {shlex.quote(str(folder))}`. If "
+                    f"you mean to keep the live ones, delete {file}."
+                )
+
+    def allowed(self, name: str) -> tuple[float, float, float]:
+        """The least and the greatest value that the node declares, and its step or 0."""
+        descriptor = self._found[name][1]
+        for declared in [*descriptor.floating_point_range, *descriptor.integer_range]:
+            return declared.from_value, declared.to_value, declared.step
+        return -math.inf, math.inf, 0
+
+    def typed(self, written: Parameter, start: Value | None = None) -> Parameter:
+        """`written` in its node's type, from `start` or else the live value. May raise BadInput."""
+        live = self.values[written.name]
+        fields = self._choices(written) if written.choices else self._range(written)
+        if not _admits(fields, live):
+            remedy = "Add it to `choices`" if written.choices else "Widen its bounds"
+            raise BadInput(f"{written.name} is {live!r} now, which the settings rule out. {remedy}")
+        return Parameter(**asdict(written) | fields | {"start": live if start is None else start})
+
+    def _choices(self, written: Parameter) -> dict[str, Any]:
+        name, kind = written.name, type(self.values[written.name])
+        choices = [
+            float(c) if (kind, type(c)) == (float, int) else c for c in written.choices or ()
+        ]
+        if any(type(choice) is not kind for choice in choices):
+            raise self._wrong_type(name)
+        low, high, _ = self.allowed(name)
+        if kind in (int, float) and not low <= min(choices) <= max(choices) <= high:
+            raise BadInput(f"{name}: its node allows only {low:g} to {high:g}. Drop other choices")
+        return {"choices": choices}
+
+    def _range(self, written: Parameter) -> dict[str, Any]:
+        name, kind = written.name, type(self.values[written.name])
+        if kind not in (int, float):
+            raise self._wrong_type(name)
+        low, high, step = self.allowed(name)
+        if written.lower < low or written.upper > high:
+            raise BadInput(f"{name}: its node allows only {low:g} to {high:g}. Narrow its bounds")
+        integer = kind is int or written.integer
+        if step and not (integer and step == 1):
+            raise BadInput(f"{name}: its node allows only steps of {step:g}. Give `choices`")
+        if not integer:
+            return {"lower": written.lower, "upper": written.upper}
+        lower, upper = math.ceil(written.lower), math.floor(written.upper)
+        return {"lower": lower, "upper": upper, "integer": True}
+
+    def _wrong_type(self, name: str) -> BadInput:
+        kind = type(self.values[name])
+        remedies = {bool: "no bounds, or `choices: [false, true]`", str: "`choices`, in quotes"}
+        remedy = remedies.get(kind, "`lower` and `upper`, or `choices` of that type")
+        return BadInput(f"{name} has the type {TYPE_NAMES[kind]}. Give it {remedy}")
+
+    def _problem(self, name: str) -> str:
+        if name not in self._found:
+            node, own, _ = target(name)
+            declared = self._client.declared(str(node))
+            if own in declared:
+                return "has no value, or no such item."
+            return f"is not a parameter of that node. {advice(own, declared)}"
+        value, descriptor = self._found[name]
+        if descriptor.read_only:
+            return "is read-only. Give it a plain name, and start its node from the command."
+        if type(value) not in TYPE_NAMES:
+            return f"is an array. Name one item, as in {name}[0]."
+        if isinstance(value, float) and not math.isfinite(value):
+            return f"is {value} now. Set it to a finite value first."
+        return ""
+
+
+def _admits(fields: dict[str, Any], value: Value) -> bool:
+    if "choices" in fields:
+        return value in fields["choices"]
+    return bool(fields["lower"] <= value <= fields["upper"])

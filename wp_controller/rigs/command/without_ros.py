@@ -1,0 +1,54 @@
+"""What stands in for the tuner node on a computer without ROS."""
+
+from __future__ import annotations
+
+import math
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from wp_controller.errors import Stopped
+from wp_controller.tuning.journal import Record
+
+
+class NoNode:
+    """The part of TunerNode that the rig uses. It has no services, so it is always started."""
+
+    process = None
+    started = True
+
+    def __init__(self) -> None:
+        self.checks: list[Callable[[], None]] = []
+        self._signalled = ""
+
+    @contextmanager
+    def taking_signals(self) -> Iterator[NoNode]:
+        """A signal is only noted, so that none can cut a stop short."""
+        with ExitStack() as stack:
+            for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+                stack.callback(signal.signal, number, signal.signal(number, self._on_signal))
+            yield self
+
+    def check(self) -> None:
+        if self._signalled:
+            raise Stopped(f"it received {self._signalled}")
+        for check in self.checks:
+            check()
+
+    def wait(self, until: Callable[[], object], what: str = "", timeout: float = math.inf) -> bool:
+        deadline = time.monotonic() + timeout
+        while True:
+            self.check()
+            if (done := bool(until())) or time.monotonic() >= deadline:
+                return done
+            time.sleep(0.005)
+
+    def wait_for_start(self) -> None:
+        self.check()
+
+    def publish(self, record: Record, tally: Record) -> None:
+        """Nobody listens."""
+
+    def _on_signal(self, number: int, _frame: object) -> None:
+        self._signalled = signal.Signals(number).name
