@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from arm_bench import ArmBench
 from lab import is_alive, until
+from sensor_msgs.msg import JointState
 from simulated_link import JOINTS, REACH
+from std_msgs.msg import Float64MultiArray
 
 from wp_controller.motion.files import write_csv
 from wp_controller.motion.path import Motion
@@ -73,3 +75,24 @@ def test_a_run_does_not_resume_on_a_motion_that_has_changed(lab):
     write_reach(lab.folder / "reach.csv", arm.home, 0.9)
     lab.cli("resume", lab.out, "--start").ends(1, "file has changed")
     assert arm.strayed() < 0.002
+
+
+def test_another_nodes_parameter_is_tuned_on_its_running_cost(lab):
+    arm = ArmBench(lab, **POSITION | {"sim.speed": 4.0})
+    lab.node.declare_parameter("mass", 1.0)
+    costs = lab.node.create_publisher(Float64MultiArray, "running_cost", 1000)
+
+    def report(state):
+        now = state.header.stamp.sec + state.header.stamp.nanosec / 1e9
+        cost = 0.1 + np.log(lab.node.get_parameter("mass").value / 3) ** 2
+        costs.publish(Float64MultiArray(data=[now, float(cost)]))
+
+    lab.node.create_subscription(JointState, "joint_states", report, 1000)
+    name = f"{lab.namespace}/lab:mass"
+    settings = arm.settings(trials=24, cost={"source": "running_cost"})
+    settings["parameters"] = {"names": [name], name: {"start": 1.0, "lower": 0.2, "upper": 9.0}}
+    lab.run(settings).ends(0)
+    assert lab.result["improved"] and 2 < lab.result["values"][name] < 4.5
+    assert lab.node.get_parameter("mass").value == 1.0
+    lab.cli("apply", lab.out).ends(0)
+    assert lab.node.get_parameter("mass").value == lab.result["values"][name]

@@ -99,7 +99,8 @@ def _put(
 ) -> Value | None:
     """Add one value to `patch`. Returns the value that the file gives the node now, if any."""
     _, name, index = target(full)
-    place, written = placement.find(name), None
+    place = placement.find(name)
+    written: Value = None
     value = result["values"][full]
     if entry := placement.in_effect(name):
         if isinstance(value, bool | str):

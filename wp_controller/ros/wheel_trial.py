@@ -24,10 +24,12 @@ PATIENCE = 20.0  # s
 def drive(node: Node) -> str:
     """The line to print: the cost's terms as JSON, or `inf` for a trip."""
     rows: list[list[float]] = []  # target, speed and voltage
+
+    def take(message: Float64MultiArray) -> None:
+        rows.extend(np.reshape(message.data, (-1, 3)).tolist())
+
     targets = node.create_publisher(Float64, "base/target", 1)
-    node.create_subscription(
-        Float64MultiArray, "base/state", lambda m: rows.extend(np.reshape(m.data, (-1, 3))), 100
-    )
+    node.create_subscription(Float64MultiArray, "base/state", take, 100)
     deadline, scored = time.monotonic() + PATIENCE, []
     while not (rows and targets.get_subscription_count()):
         _spin(node, deadline)

@@ -35,7 +35,7 @@ def _terms(costs: dict[str, Any], groups: Collection[str]) -> Terms:
 
 def _flat(costs: dict[str, Any]) -> dict[str, float]:
     """Numbers by dotted name. Strict JSON has no infinity, so the text "inf" counts as well."""
-    terms = {}
+    terms: dict[str, float] = {}
     for name, cost in costs.items():
         if isinstance(cost, dict):
             terms |= {f"{name}.{inner}": value for inner, value in _flat(cost).items()}

@@ -9,6 +9,7 @@ from typing import Any
 from wp_controller.errors import refuse
 from wp_controller.files.yaml_text import inline
 from wp_controller.rigs.command.live_values import client_for
+from wp_controller.rigs.command.names import check_ros_name
 from wp_controller.rigs.command.survey import Survey
 from wp_controller.ros.process import helper_process
 from wp_controller.schema.arguments import RosArguments
@@ -38,9 +39,10 @@ TEMPLATE = """\
 
 def draft_settings(arguments: RosArguments, node: str, parameters: Sequence[str]) -> str:
     """`parameters` are those of `node`, unless they name another, as in `/other:name`."""
-    names = list(
-        dict.fromkeys(arguments.full(p if ":" in p else f"{node}:{p}") for p in parameters)
-    )
+    written = (name if ":" in name else f"{node}:{name}" for name in parameters)
+    names = list(dict.fromkeys(map(arguments.full, written)))
+    for name in names:
+        check_ros_name("--node", name.partition(":")[0])
     with helper_process(arguments) as process:
         client = client_for(process, names)
         client.reach()
@@ -63,11 +65,10 @@ def first_bounds(value: Any, low: float, high: float, step: float) -> dict[str, 
     if step and not (whole and step == 1):
         near = (value + k * step for k in range(-(MOST_CHOICES // 2), MOST_CHOICES // 2 + 1))
         return {"choices": [choice for choice in near if low <= choice <= high]}
-    lower, upper = (
-        sorted((value / FACTOR, value * FACTOR)) if value else (0, FACTOR if whole else 1)
-    )
-    if not value and high <= 0:
-        lower, upper = -upper, 0
+    lower, upper = sorted((value / FACTOR, value * FACTOR))
+    if not value:
+        size = FACTOR if whole else 1
+        lower, upper = (0, size) if high > 0 else (-size, 0)
     lower, upper = max(lower, low), min(upper, high)
     if whole:
         return {"lower": math.ceil(lower), "upper": math.floor(upper)}

@@ -23,17 +23,15 @@ class Task(NamedTuple):
 
 
 def find_processes(mark: str, session: int | None, known: Collection[Task] = ()) -> set[Task]:
-    """Those that carry `mark`, are in `session` or are `known`, and all their descendants.
+    """All that carry `mark`, share a session with one that does, are in `session` or are `known`.
 
-    The mark finds a process that has left the session, and the session one that has cleared its
-    environment.
+    Their descendants count too. The mark finds a process that has left the command's session, and
+    the session finds one that has cleared its environment.
     """
     table = list(_process_table())
-    found = {
-        task
-        for task, _, its_session in table
-        if its_session == session or task in known or _carries(task.pid, mark)
-    }
+    marked = {task: its_session for task, _, its_session in table if _carries(task.pid, mark)}
+    sessions = {session, *marked.values()} - {os.getsid(0)}
+    found = {task for task, _, its_session in table if its_session in sessions or task in known}
     while True:
         parents = {task.pid for task in found}
         if not (children := {task for task, parent, _ in table if parent in parents} - found):

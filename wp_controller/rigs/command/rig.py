@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +24,7 @@ from wp_controller.rigs.command.preparation import CommandJob, command_problems,
 from wp_controller.rigs.command.processes import end_processes, find_processes
 from wp_controller.rigs.command.program import Program
 from wp_controller.rigs.command.stop_action import CommandStop, StopPlan
-from wp_controller.rigs.command.without_ros import NoNode
+from wp_controller.rigs.command.without_ros import NoNode, has_ros
 from wp_controller.ros.watchdog import OWN_PATIENCE, Watchdog
 from wp_controller.tuning.job import Job
 from wp_controller.tuning.journal import Record
@@ -73,7 +72,7 @@ class CommandRig(Rig):
         refuse(command_problems(job.settings))
         with ExitStack() as stack:
             node: TunerNode | NoNode
-            if job.settings.needs_ros or find_spec("rclpy"):
+            if job.settings.needs_ros or has_ros():
                 from wp_controller.ros.rig import tuner_node
 
                 node = stack.enter_context(tuner_node(job, start))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from wp_controller.errors import BadInput
-from wp_controller.rigs.command.names import nodes_of
+from wp_controller.rigs.command.names import check_ros_name, nodes_of
 from wp_controller.rigs.command.program import Command
 from wp_controller.schema import setting
 from wp_controller.schema.arguments import RosArguments
@@ -59,6 +59,8 @@ class CommandSettings(RunSettings):
             if words[:1] == ("",) or any("\0" in word for word in words):
                 raise BadInput(f"{key}: needs a program's name first, and no NUL character")
         self._check_stop()
+        for name in (p.name for p in self.parameters if ":" in p.name):
+            check_ros_name(f"parameters.{name}", name.partition(":")[0])
         for limit in fields(self.limits):
             if limit.name != "trips_in_a_row" and getattr(self.limits, limit.name) != limit.default:
                 raise BadInput(
@@ -100,6 +102,8 @@ class CommandSettings(RunSettings):
             )
         if (stop.action == "service") != bool(stop.service):
             raise BadInput("stop.service: names the Trigger service, when stop.action is `service`")
+        if stop.service:
+            check_ros_name("stop.service", stop.service)
         if (stop.action == "command") != bool(stop.command):
             raise BadInput("stop.command: is the program to run, when stop.action is `command`")
 

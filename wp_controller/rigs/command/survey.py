@@ -60,9 +60,8 @@ class Survey:
 
     def _choices(self, written: Parameter) -> dict[str, Any]:
         name, kind = written.name, type(self.values[written.name])
-        choices = [
-            float(c) if (kind, type(c)) == (float, int) else c for c in written.choices or ()
-        ]
+        given = written.choices or ()
+        choices = [float(each) if (kind, type(each)) == (float, int) else each for each in given]
         if any(type(choice) is not kind for choice in choices):
             raise self._wrong_type(name)
         low, high, _ = self.allowed(name)

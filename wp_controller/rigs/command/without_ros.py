@@ -7,9 +7,18 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 
 from wp_controller.errors import Stopped
 from wp_controller.tuning.journal import Record
+
+
+def has_ros() -> bool:
+    try:
+        import_module("wp_controller.ros.tuner_node")
+    except ImportError:
+        return False
+    return True
 
 
 class NoNode:
