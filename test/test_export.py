@@ -292,6 +292,44 @@ def test_a_map_that_ros_misreads_gets_a_warning(run):
     assert "line 3" in run(HEAD + "    gains.elbow: {p: 1}\n    z: 1\n")[1]
 
 
+@pytest.mark.parametrize(
+    "old, start, value, kind, new",
+    [
+        ("k: 1000", 1000, 1500, "integer", "k: 1500"),
+        ("j: 1", 1000, 1500, "integer", "j: 1\n    k: 1500"),
+        ("k: 1", 1.0, 2, "double", "k: 2.0"),
+        ("k: False  # no", False, True, "boolean", "k: true  # no"),
+        ("k: 'Omni'", "Omni", "DiffDrive", "string", "k: 'DiffDrive'"),
+        ("k: Omni", "Omni", "010", "string", 'k: "010"'),
+        ("k: 'a'", "a", "it's #1", "string", 'k: "it\'s #1"'),
+    ],
+)
+def test_a_value_is_written_in_its_nodes_type_and_block(run, old, start, value, kind, new):
+    name = "/local_costmap/local_costmap:k"
+    head = (
+        f"global_costmap:\n global_costmap:\n  ros__parameters:\n    {old}\n"
+        "local_costmap:\n local_costmap:\n  ros__parameters:\n    "
+    )
+    fields = {"controller": None, "start": {name: start}, "types": {name: kind}}
+    assert run(f"{head}{old}\n", {name: value}, **fields)[0].decode() == f"{head}{new}\n"
+
+
+@pytest.mark.parametrize(
+    "old, value, kind, message",
+    [
+        ("$(var model)", "b", "string", "Set it by hand"),
+        ("[a]", "b", "string", "Set it by hand"),
+        ("c", "b", "string", "is 'c' in the file"),
+        ("fast", True, "boolean", "not true or false"),
+        ("1", 1.5, "integer", "of the type integer"),
+    ],
+)
+def test_a_typed_value_that_does_not_fit_is_refused(run, old, value, kind, message):
+    start = {"string": "a", "boolean": False, "integer": 1}[kind]
+    with pytest.raises(BadInput, match=message):
+        run(f"{HEAD}    k: {old}\n", {"k": value}, start={"k": start}, types={"k": kind})
+
+
 def test_links_and_modes_survive(run, tmp_path):
     real = tmp_path / "source.yaml"
     real.touch()

@@ -33,7 +33,7 @@ def load_job(arguments: RosArguments) -> Job[Any]:
     if not settings.start_from:
         return Job(settings, arguments, parameters, policy)
     run = read_values(Path(settings.start_from))
-    values = run.kept if run.ended else run.learned or run.kept
+    values = run.starts
     try:
         if not values.keys() & {p.name for p in parameters}:
             raise BadInput("that run tuned none of these parameters")

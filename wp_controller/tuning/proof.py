@@ -1,4 +1,7 @@
-"""Shows that the parameters change the motion. A node may accept values and ignore them."""
+"""Shows that the parameters change the motion, or a cost that the plant reports.
+
+A node may accept values and ignore them.
+"""
 
 from __future__ import annotations
 
@@ -27,7 +30,9 @@ def prove(session: Session, space: Space) -> None:
         alike = [r for r in probed if r["values"] == probed[-1]["values"]]
         if probed[-1]["ending"] == "tripped":
             scale /= 2
-        elif differ(_errors(session, usual), _errors(session, alike), scale * LEAST):
+        elif differ(_errors(session, usual), _errors(session, alike), scale * LEAST) or (
+            session.rig.cost_is_reported and differ(_costs(usual), _costs(alike), scale * LEAST)
+        ):
             return
     raise Stopped(
         "changing the parameters does not change the motion beyond its noise. Their node may "
@@ -52,6 +57,11 @@ def _errors(session: Session, records: list[Record]) -> Array:
         even = np.linspace(recording.time[0], recording.time[-1], POINTS)
         errors.append([np.interp(even, recording.time, joint) for joint in recording.error.T])
     return np.array(errors)
+
+
+def _costs(records: list[Record]) -> Array:
+    """In the shape that `differ` takes, as of one joint at one point."""
+    return np.array([[[r["cost"]]] for r in records if r["ending"] == "completed"])
 
 
 def _probe(space: Space, size: float) -> dict[str, float]:

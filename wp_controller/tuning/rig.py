@@ -24,6 +24,7 @@ class Rig(ABC):
 
     margins = Margins()  # that a result has to keep, if the rig has a `loop`
     needs_proof = False  # the plant may accept parameters and ignore them
+    cost_is_reported = False  # by the plant, so it can change while the motion does not
     cost_format = 1  # the oldest journal format whose costs are on this rig's present scale
     payloads: Sequence[str] = ()  # the names of those that a Variant can ask for
     route: Route  # what a trial runs, on a rig that can learn a correction

@@ -22,6 +22,11 @@ class RunValues:
     ended: bool
     reason: str = ""
 
+    @property
+    def starts(self) -> dict[str, Value]:
+        """What `start_from` takes: the result, or the best so far of a run that has not ended."""
+        return self.kept if self.ended else self.learned or self.kept
+
 
 def read_values(path: Path) -> RunValues:
     """From a run's folder, whose journal may be newer than its result, or from a result.json."""

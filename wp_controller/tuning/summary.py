@@ -39,7 +39,7 @@ def verdict_sentence(result: Record) -> str:
     if rows := result.get("motions"):
         own = [row for row in rows if row["payload"] == rows[0]["payload"]]
         old, new = min(((r["before"]["rms"], r["after"]["rms"]) for r in own), key=_gain)
-        if old > new:
+        if old > 1.05 * new:  # a smaller change may be noise, beside a cost of another kind
             unseen = " on motion that was not learned from" * ("correction" in result)
             return (
                 f"The RMS error{unseen} fell from {1000 * old:.3g} to {1000 * new:.3g} mrad "

@@ -10,7 +10,7 @@ from wp_controller.errors import BadInput
 from wp_controller.rigs.command.backups import Backups
 from wp_controller.rigs.command.settings import CommandSettings
 from wp_controller.tuning.job import Job
-from wp_controller.tuning.result import read_result
+from wp_controller.tuning.run_values import read_values
 
 if TYPE_CHECKING:
     from wp_controller.rigs.command.survey import Survey
@@ -35,7 +35,7 @@ def with_live_values(job: CommandJob, survey: Survey) -> tuple[CommandJob, list[
             for name in changed
         ]
     start_from = job.settings.start_from
-    starts = read_result(Path(start_from))["values"] if start_from else {}
+    starts = read_values(Path(start_from)).starts if start_from else {}
     parameters = []
     for p in job.parameters:
         try:

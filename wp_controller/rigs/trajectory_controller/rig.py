@@ -74,6 +74,7 @@ class ArmRig(RosRig):
 
         self._receiver = Receiver(node.process)
         self._running_cost = follow_running_cost(self._receiver, job)
+        self.cost_is_reported = self._running_cost is not None
         moving = np.compress(self.route.path.extent().speed > 0, settings.joints).tolist()
         judged = [*moving, *(p.group for p in job.parameters if p.group)]
         self._score = Scorer(settings, survey.interface, judged)
