@@ -20,13 +20,13 @@ FIGURES = {
 }
 
 
-def rounded(value: Value) -> str:
-    """A float to four digits, without an exponent up to a million. Other values are in full."""
+def rounded(value: Value, digits: int = 4) -> str:
+    """A float to so many digits, without an exponent up to a million. Others are in full."""
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int | str):
         return str(value)
-    return f"{float(f'{value:.4g}'):g}"
+    return f"{float(f'{value:.{digits}g}'):g}"
 
 
 def verdict_sentence(result: Record) -> str:
@@ -115,7 +115,7 @@ def margin_table(result: Record) -> list[list[str]]:
 
 def _figure(figures: Record, key: str) -> str:
     unsettled = key == "settling" and figures["settled"] < 1
-    return f"{'over ' * unsettled}{1000 * figures[key]:.3g}"
+    return f"{'over ' * unsettled}{rounded(1000 * figures[key], 3)}"
 
 
 def _gain(errors: tuple[float, float]) -> float:
