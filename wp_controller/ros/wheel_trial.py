@@ -13,8 +13,9 @@ import numpy as np
 import rclpy
 from rclpy.node import Node
 from std_msgs.msg import Float64, Float64MultiArray
+from std_srvs.srv import Trigger
 
-TARGETS = (8.0, 3.0, 0.0)  # rad/s
+TARGETS = (8.0, 3.0, -3.0)  # rad/s
 STEPS = 160  # of the base's loop, at each target
 TOP_SPEED = 13.0  # rad/s; a faster wheel is a trip
 CHATTER_WEIGHT = 10.0  # (rad/s)² for each V² of change from one step to the next
@@ -30,8 +31,9 @@ def drive(node: Node) -> str:
 
     targets = node.create_publisher(Float64, "base/target", 1)
     node.create_subscription(Float64MultiArray, "base/state", take, 100)
+    stop = node.create_client(Trigger, "base/stop")
     deadline, scored = time.monotonic() + PATIENCE, []
-    while not (rows and targets.get_subscription_count()):
+    while not (rows and targets.get_subscription_count() and stop.service_is_ready()):
         _spin(node, deadline)
     for target in TARGETS:
         rows.clear()
@@ -40,8 +42,11 @@ def drive(node: Node) -> str:
                 targets.publish(Float64(data=target))
             _spin(node, deadline)
             if any(abs(row[1]) > TOP_SPEED for row in rows):
-                return "inf"
+                return "inf"  # the tuner then stops the wheel
         scored += own[:STEPS]
+    stopped = stop.call_async(Trigger.Request())  # so that every trial starts from rest
+    while not stopped.done():
+        _spin(node, deadline)
     wanted, speed, voltage = np.transpose(scored)
     chatter = CHATTER_WEIGHT * np.mean(np.diff(voltage) ** 2)
     return json.dumps({"tracking": np.mean((wanted - speed) ** 2), "chatter": chatter})
