@@ -31,7 +31,7 @@ class CommandSettings(RunSettings):
         "", "`command`: where the commands run. Default: the settings file's folder"
     )
     trial_timeout: float | None = setting(
-        None, "`command`: the longest that a trial may last. Default: 600", "s", positive=True
+        None, "`command`: longest run of the command. Default: 600", "s", positive=True
     )
 
     @property

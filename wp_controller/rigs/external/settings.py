@@ -17,7 +17,7 @@ class ExternalSettings(RunSettings):
     trial_timeout: float | None = setting(
         None,
         "`external`: longest wait for a cost. Default: 600 until three trials have completed, then"
-        " 3 + 10 times the longest so far. `command`: the longest that a trial may last. Default: 600",
+        " 3 + 10 times the longest so far. `command`: longest run of the command. Default: 600",
         "s",
         positive=True,
     )
