@@ -44,7 +44,7 @@ lab:
 COST = """
 live = json.load(open("live.json"))
 print(json.dumps([values, live]), file=open("seen", "a"))
-cost = math.log(live["FollowPath.vx_std"] / 0.3) ** 2
+cost = math.log(live["FollowPath.vx_std"] / 0.3) ** 2 + 0.5 * (not live["FollowPath.visualize"])
 print(0.1 + cost + math.log(live["FollowPath.batch_size"] / 2000) ** 2)
 """
 
@@ -104,13 +104,17 @@ def test_from_the_draft_to_the_export_every_value_keeps_its_type(lab):
     tuner.says("Waiting for the start")
     assert not (lab.folder / "live.json").exists() and not server.stops
     lab.call("tuner/start")
-    tuner.ends(0)
+    tuner.ends(0, "showed no effect")
+    idle = [f"{server.node}:{name}" for name in names[3:]]
+    assert lab.result["no_effect"] == idle
+    assert [lab.result["values"][name] for name in idle] == ["010", 2.0]
     assert lab.result["improved"] and server.values == LIVE and server.stops
     for given, live in lines(lab.folder / "seen"):
         assert repr([*given.values()]) == repr([*map(live.get, names[:4]), live["weights"][1]])
 
-    *tuned, weight = lab.result["values"].values()
-    expected = dict(zip(LIVE, [*tuned, [1.0, weight]], strict=True))
+    tuned = [*lab.result["values"].values()][:4]
+    expected = LIVE | dict(zip(LIVE, tuned, strict=False))
+    assert tuned[1] > 1000 and tuned[2] is True
     lab.cli("apply", lab.out).ends(0)
     assert repr(server.values) == repr(expected) != repr(LIVE)
     lab.node.set_parameters([Parameter("FollowPath.batch_size", value=77)])
@@ -183,9 +187,11 @@ def test_check_names_each_problem(lab):
         "FollowPath.batch_size": "is 600 now",
         "FollowPath.visualize": "has the type boolean",
     }
-    for problems in unusable, misfits:
-        lab.write(server.settings(parameters={f"{server.node}:{name}": wide for name in problems}))
-        check = lab.cli("check", "settings.yaml")
+    checks = []
+    for number, problems in enumerate([unusable, misfits]):
+        settings = server.settings(parameters={f"{server.node}:{name}": wide for name in problems})
+        checks.append(lab.cli("check", lab.write(settings).rename(lab.folder / f"{number}.yaml")))
+    for check, problems in zip(checks, [unusable, misfits], strict=True):
         check.ends(1)
         assert all(words in check.output for words in problems.values()), check.output
     assert server.values == LIVE and not server.stops

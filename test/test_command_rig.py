@@ -160,6 +160,14 @@ def test_any_end_of_the_tuner_ends_every_process_and_then_stops_the_plant(desk, 
     assert len(desk.trials) == 2
 
 
+def test_a_parameter_that_changes_nothing_is_reported_and_not_tuned(desk):
+    body = "import random; random.seed(trial); print(random.gauss(1, 0.02))"
+    ends(desk.run(body, trials=30), 0, "no effect on the cost, and were not tuned: kp")
+    result = json.loads((desk.out / "result.json").read_text())
+    assert not result["improved"] and result["values"] == {"kp": 1.0}
+    assert "no effect" in (desk.out / "report.html").read_text()
+
+
 def test_a_stop_that_fails_ends_the_run(desk):
     stop = {"action": "command", "command": ["sh", "-c", "echo jam >&2; exit 3"], "patience": 0.0}
     ends(desk.run("print('inf')", stop=stop), 1, "NOT confirmed that it is safe: stop.command")

@@ -90,6 +90,7 @@ def test_another_nodes_parameter_is_tuned_on_its_running_cost(lab):
     lab.node.create_subscription(JointState, "joint_states", report, 1000)
     name = f"{lab.namespace}/lab:mass"
     settings = arm.settings(trials=18, cost={"source": "running_cost"})
+    del settings["method"]
     settings["parameters"] = {"names": [name], name: {"start": 1.0, "lower": 0.2, "upper": 9.0}}
     lab.run(settings).ends(0, "The cost fell", timeout=180)
     assert lab.result["improved"] and 2 < lab.result["values"][name] < 4.5

@@ -84,6 +84,8 @@ def _values(history: History) -> Iterator[Html]:
     for p in history.parameters[:MAX_ROWS]:
         learned = history.learned.get(p.name)
         note = "fixed" if p.lower == p.upper else _mark(history.bound_reached(p))
+        if result and p.name in result.get("no_effect", []):
+            note = _mark("showed no effect, and was not tuned")
         old, now, change = _change(history.old[p.name], learned)
         rows.append([p.name, old, now, "" if p.choices else change, _bounds(p), note])
     if result:
