@@ -7,7 +7,7 @@ import pytest
 from simulated_link import JOINTS, SOFT, URDF
 from simulated_run import SimulatedRig
 
-from wp_controller import Trial, design_probe, measure
+from wp_controller import Trial, Tuner, design_probe, measure
 from wp_controller.report import write_report
 from wp_controller.sim.arm.stand_in import SimSettings, StandIn
 from wp_controller.tuning.journal import Journal, read_journal
@@ -78,6 +78,19 @@ def test_a_run_that_gets_more_trials_has_its_margins_checked_afresh(tmp_path, me
     assert result["improved"] and result["margins_kept"]
 
 
+def test_a_tuner_with_a_loop_is_saved_with_its_open_probe(tmp_path):
+    rig = SimulatedRig(stand_in(), tmp_path)
+    tuner = Tuner(rig.job.parameters, loop=rig.loop, margin=3)
+    tuner.tell_episode(tuner.ask(), rig.run(tuner.ask()))
+    trial = tuner.ask()
+    tuner.save(tmp_path / "tuner.json")
+    loaded, episode = Tuner.load(tmp_path / "tuner.json", loop=rig.loop), rig.run(trial)
+    assert trial.probe is not None and np.array_equal(loaded.ask().probe, trial.probe)
+    for each in (tuner, loaded):
+        each.tell_episode(trial, episode)
+    assert loaded.best() == pytest.approx(tuner.best())
+
+
 def test_gains_are_not_handed_over_if_the_bounds_rule_the_margins_out(tmp_path):
     floors = {f"parameters.{name}.lower": value for name, value in SOFT.items()}
     result = SimulatedRig(stand_in(), tmp_path, margin=30.0, **floors).tune()
@@ -103,6 +116,7 @@ def test_under_velocity_commands_it_beats_a_feed_forward_of_one(tmp_path):
     result = rig.tune()
     ones = {name: 1.0 for name in result["values"] if name.endswith("ff_velocity_scale")}
     assert [result["values"][name] for name in ones] == pytest.approx([1, 1], abs=0.05)
+    assert result["margins_hold"] == "near the motion"
     assert result["cost_after"] < 0.7 * rig.run(Trial(0, result["start"] | ones)).cost
 
 

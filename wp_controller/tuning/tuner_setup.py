@@ -59,7 +59,7 @@ class TunerSetup:
         """The factor that turns what is told into a cost, and back."""
         return SIGNS[self.direction]
 
-    @property
+    @cached_property
     def chosen_method(self) -> str:
         """The method that runs, whether or not one was named."""
         if self.loop is not None:

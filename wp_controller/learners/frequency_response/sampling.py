@@ -55,7 +55,7 @@ def regular(loop: PidLoop, recording: Recording | None) -> Recording:
     found = Recording(cycles, **signals)
     whole = _filled(_rejoined(found, loop.row_period)) if cycles[-1] >= cycles.size else found
     signals = {name: _upsampled(getattr(whole, name), loop.stride) for name in SIGNALS}
-    return Recording(np.arange(len(signals["command"])) * loop.period, **signals)
+    return Recording(np.arange(len(signals["command"]), dtype=float) * loop.period, **signals)
 
 
 def _cycles(time: Array, period: float) -> Array:
