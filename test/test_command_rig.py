@@ -127,17 +127,18 @@ print(json.dumps({{"gain": 1 + kp, "size": size}}), end="\\n\\n")
 def test_each_way_for_a_trial_to_go_wrong_stops_the_plant_and_keeps_the_output(desk):
     body = hang_if("trial == 1") + (
         "if trial == 2: print('x' * 3_000_000, 0.5, sep='\\n'); sys.exit('no map')\n"
-        "print({3: 'inf', 4: 'done', 5: 'nan'}.get(trial, 2.5), flush=True)\n"
-        "if trial == 6: os.kill(os.getpid(), 9)\n"
-        "if trial == 7: os.system('sleep 100 &')\n"
+        "print({4: 'inf', 5: 'done', 6: 'nan'}.get(trial, 2.5), flush=True)\n"
+        "if trial == 8: os.kill(os.getpid(), 9)\n"
+        "if trial == 3: os.system('sleep 100 &')\n"
     )
     ends(desk.run(body, explore=False, trials=8, trial_timeout=2.0), 0)
-    endings = [trial["ending"] for trial in desk.trials]
-    assert endings == ["invalid"] * 2 + ["tripped"] + ["invalid"] * 3 + ["completed"] * 2
+    wrong = [trial for trial in desk.trials if trial["id"] not in (3, 7)]
+    assert [trial["ending"] for trial in wrong] == ["invalid"] * 2 + ["tripped"] + ["invalid"] * 3
+    assert desk.trials[2]["cost"] == desk.trials[6]["cost"] == 2.5
     reasons = ["within 2 s", "status 1 ('no map')", "a trip", "'done'", "finite", "signal 9"]
-    for trial, reason in zip(desk.trials, reasons, strict=False):
+    for trial, reason in zip(wrong, reasons, strict=True):
         assert reason in trial["reason"]
-    kept = [desk.out / trial["reason"].rpartition("see ")[2] for trial in desk.trials[:6]]
+    kept = [desk.out / trial["reason"].rpartition("see ")[2] for trial in wrong]
     assert sorted((desk.out / "output").iterdir()) == kept
     assert "driving" in kept[0].read_text() and "no map" in kept[1].read_text()
     assert kept[1].stat().st_size < 70_000
