@@ -28,6 +28,7 @@ from wp_controller.serving.run_folder import LearnedRun
 from wp_controller.serving.stop_action import CancelOurGoal
 from wp_controller.serving.stream import Stream
 from wp_controller.serving.topic import TopicRelay
+from wp_controller.tuning.mismatch import refuse_mismatches
 from wp_controller.tuning.progress import say
 
 START_UP = 30.0  # s to wait for a controller that is launched at the same time
@@ -42,7 +43,7 @@ def serve_run(
     """Serve the node `controller`, if it is like the run's `robot` or with `force`."""
     with ros_process(arguments.name, arguments.words, start_parameter_services=False) as process:
         survey = _survey(process, controller)
-        _show(list(run.mismatches(survey, robot)), force)
+        refuse_mismatches(run.mismatches(survey, robot), force)
         link = Link(process, Address(controller, survey.joints, survey.interface))
         make = partial(CancelOurGoal.for_watchdog, address=link.address)
         action = None
@@ -74,17 +75,6 @@ def _wait(process: Process, until: Callable[[], object], timeout: float) -> bool
     if process.signalled:
         raise Stopped(f"it received {process.signalled}")
     return done
-
-
-def _show(mismatches: list[str], force: bool) -> None:
-    lines = "".join(f"\n  {text}" for text in mismatches)
-    if mismatches and not force:
-        raise Stopped(
-            f"this does not look like the arm of that run, so it is not served:{lines}\n"
-            "Add --force if it is."
-        )
-    if mismatches:
-        say(f"Going ahead, although:{lines}")
 
 
 def _connect(process: Process, link: Link, watchdog: Watchdog) -> None:

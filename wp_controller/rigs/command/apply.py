@@ -16,6 +16,7 @@ from wp_controller.rigs.command.survey import Survey
 from wp_controller.ros.process import helper_process
 from wp_controller.schema.arguments import is_demo
 from wp_controller.spelling import listing
+from wp_controller.tuning.mismatch import refuse_mismatches
 from wp_controller.tuning.progress import say
 from wp_controller.tuning.result import NAME, read_result
 
@@ -39,7 +40,7 @@ def apply_values(job: CommandJob, folder: Path, values: Values | None, force: bo
                 raise Stopped(f"the run's stop is NOT confirmed: {stop.problem}")
             return
         refuse(list(survey.leftovers()))
-        _show(list(_mismatches(job, folder, survey.values)), force)
+        refuse_mismatches(_mismatches(job, folder, survey.values), force)
         new = on_nodes(values or originals)
         backups.write(folder, originals)
         _change(LiveValues(process, originals, client.arrays), survey.values, new, backups)
@@ -56,17 +57,6 @@ def _mismatches(job: CommandJob, folder: Path, live: Values) -> Iterator[str]:
             yield f"{name} is {value!r}, and the run began with {originals[name]!r}"
     if is_demo(job.arguments.namespace):
         yield "the run was simulated"
-
-
-def _show(found: list[str], force: bool) -> None:
-    lines = "".join(f"\n  {text}" for text in found)
-    if found and not force:
-        raise Stopped(
-            f"these do not look like the nodes of that run, so nothing was changed:{lines}\n"
-            "Add --force if they are."
-        )
-    if found:
-        say(f"Going ahead, although:{lines}")
 
 
 def _change(nodes: LiveValues, live: Values, new: Values, backups: Backups) -> None:

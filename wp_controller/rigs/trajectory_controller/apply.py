@@ -17,7 +17,7 @@ from wp_controller.ros.parameter_client import ParameterClient
 from wp_controller.ros.process import Process, helper_process
 from wp_controller.schema.arguments import is_demo
 from wp_controller.tuning.job import Job
-from wp_controller.tuning.progress import say
+from wp_controller.tuning.mismatch import refuse_mismatches
 from wp_controller.tuning.result import NAME, read_result
 
 PATIENCE = 10.0  # s
@@ -51,7 +51,7 @@ def apply_values(job: Job[ArmSettings], folder: Path, values: Values | None, for
         found_wrong = list(mismatches(survey, job.robot, known, setup, new))
         if is_demo(settings.controller):
             found_wrong.append("the run was simulated")
-        _show(found_wrong, force)
+        refuse_mismatches(found_wrong, force)
 
         found.link.address = replace(found.link.address, tolerances=survey.tolerances(settings))
         found.link.flush()
@@ -66,17 +66,6 @@ def apply_values(job: Job[ArmSettings], folder: Path, values: Values | None, for
 
 def _tuned(folder: Path, originals: Values) -> list[Values]:
     return [originals | read_result(folder)["values"]] if (folder / NAME).exists() else []
-
-
-def _show(found: list[str], force: bool) -> None:
-    lines = "".join(f"\n  {text}" for text in found)
-    if found and not force:
-        raise Stopped(
-            f"this does not look like the arm of that run, so nothing was changed:{lines}\n"
-            "Add --force if it is, as after a change of tool."
-        )
-    if found:
-        say(f"Going ahead, although:{lines}")
 
 
 def _ramp(process: Process, stop: ArmStop, values: Values) -> None:
