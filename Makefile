@@ -38,7 +38,6 @@ bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks.servo
 	$(BIN)/python -m benchmarks.timing
 	$(BIN)/python -m benchmarks.timing.serving
-	$(BIN)/python -m benchmarks.rigs
 
 lint: $(VENV)/has-test $(VENV)/has-lint
 	$(BIN)/python -m ruff check

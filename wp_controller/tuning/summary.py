@@ -40,9 +40,9 @@ def verdict_sentence(result: Record) -> str:
         own = [row for row in rows if row["payload"] == rows[0]["payload"]]
         old, new = min(((r["before"]["rms"], r["after"]["rms"]) for r in own), key=_gain)
         if old > 1.05 * new:  # a smaller change may be noise, beside a cost of another kind
-            unseen = " on motion that was not learned from" * ("correction" in result)
+            lead = "On motion that was not learned from, the" if "correction" in result else "The"
             return (
-                f"The RMS error{unseen} fell from {1000 * old:.3g} to {1000 * new:.3g} mrad "
+                f"{lead} RMS error fell from {1000 * old:.3g} to {1000 * new:.3g} mrad "
                 f"({_gain((old, new)):.3g} times lower) in {trials}."
             )
     before, after = result["cost_before"], result["cost_after"]
