@@ -202,6 +202,13 @@ def test_one_wild_cost_does_not_spoil_the_result(wild, when):
     assert bowl(tuner.best()) < 1.1
 
 
+def test_a_cost_that_leaps_once_teaches_nothing():
+    clean, faulty = Tuner(PLANE), Tuner(PLANE)
+    run(clean, lambda v, _: bowl(v), 12)
+    run(faulty, lambda v, n: bowl(v) * (1000 if n in (2, 8) else 1), 14)
+    assert faulty.best() == clean.best()
+
+
 def test_steps_stay_in_reach_and_a_snapshot_restores_exactly_through_any_faults():
     parameters = [*PLANE, OTHER, Parameter("far", 0, -1e6, 1e6)]
     space, rng = Space(parameters), np.random.default_rng(0)

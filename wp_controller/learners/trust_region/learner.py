@@ -15,7 +15,7 @@ from wp_controller.learners.learner import Learner, Proposal
 from wp_controller.learners.trust_region.acquisition import next_trial
 from wp_controller.learners.trust_region.effect import KNOWS_NOISE, without_effect
 from wp_controller.learners.trust_region.gaussian_process import GaussianProcess
-from wp_controller.learners.trust_region.outliers import far_above, lone_low
+from wp_controller.learners.trust_region.outliers import far_above, leaps, lone_low
 from wp_controller.learners.trust_region.scale import Scale
 from wp_controller.learners.trust_region.trips import TripModel, retreat
 
@@ -37,7 +37,7 @@ class TrustRegion(Learner):
 
     SAVED = fields(
         "rng", "points", "costs", "told", "next", "anchor", "idle", "shown", "radius", "failures",
-        "unanswered", "stopping",
+        "unanswered", "repeating", "stopping",
     )  # fmt: skip
 
     def __init__(self, space: Space, rng: np.random.Generator) -> None:
@@ -60,6 +60,7 @@ class TrustRegion(Learner):
         self.radius = RADIUS
         self.failures = 0  # trips in a row
         self.unanswered = 0  # proposals since the last episode
+        self.repeating = False  # the next trial checks a cost that leapt
         self.stopping = StoppingRule(PATIENCE * max(3, size))
 
     def propose(self) -> Proposal:
@@ -70,6 +71,9 @@ class TrustRegion(Learner):
 
     def learn(self, proposal: Proposal, episode: Episode) -> None:
         self.unanswered = 0
+        self.repeating = not self.repeating and leaps(episode.cost, self.costs)
+        if self.repeating:
+            return
         if episode.ending == "tripped":
             self.failures += 1
             self.radius = max(self.radius / 2, LEAST_RADIUS)

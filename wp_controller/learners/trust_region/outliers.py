@@ -18,6 +18,14 @@ def far_above(costs: Array) -> Mask:
     return np.isinf(costs) | (wild & (usual > lowest))
 
 
+def leaps(cost: float, costs: Array) -> bool:
+    """Whether a new `cost` is far above the smallest recent one, and well above all recent ones."""
+    recent = np.abs(costs[np.isfinite(costs)][-FEWEST:])
+    if not recent.size or not np.isfinite(cost):
+        return False
+    return bool(cost / OUTLIER_RATIO > recent.min() > 0 and cost / 3 > recent.max())
+
+
 def lone_low(costs: Array) -> int | None:
     """The index of a cost that is far below all others."""
     lowest, second, usual = _marks(costs)
