@@ -25,6 +25,7 @@ LEAST_RADIUS = 0.1  # reaches: shorter steps would measure only noise
 GROW = 1.5  # after the best trial so far
 SHRINK = 0.9  # after another, so that the radius holds if one trial in five is the best
 MEMORY = 60  # trials, and two more for each parameter
+LOST = 2  # trips in a row, after which a cost that leaps is the new normal
 PATIENCE = 6  # trials that it takes to show progress, for each parameter
 
 
@@ -71,9 +72,12 @@ class TrustRegion(Learner):
 
     def learn(self, proposal: Proposal, episode: Episode) -> None:
         self.unanswered = 0
-        self.repeating = not self.repeating and leaps(episode.cost, self.costs)
+        leapt = self.failures < LOST and leaps(episode.cost, self.costs)
+        self.repeating = leapt and not self.repeating
         if self.repeating:
             return
+        if leapt:
+            episode = Episode("tripped")
         if episode.ending == "tripped":
             self.failures += 1
             self.radius = max(self.radius / 2, LEAST_RADIUS)
