@@ -9,6 +9,7 @@ from wp_controller.motion.path import Motion
 from wp_controller.motion.sample import differenced
 from wp_controller.rigs.trajectory_controller.gains_in_effect import differing_gains
 from wp_controller.rigs.trajectory_controller.hand_over import hand_over
+from wp_controller.rigs.trajectory_controller.link import BATCH
 from wp_controller.sim.arm.trajectory import Point
 
 VELOCITY = {f"gains.{j}.{k}": v for j in JOINTS for k, v in (("p", 2.0), ("d", 0.0))}
@@ -244,6 +245,20 @@ def test_states_that_come_late_are_not_taken_for_ignored_gains():
 
     bench.link.receive = late
     assert bench.trial(STIFF).ending == "completed"
+
+
+def test_a_reply_that_overtakes_a_backlog_of_states_is_waited_out():
+    bench = Bench().start()
+    link, receive, queue = bench.link, bench.link.receive, []
+    queue += [state for _ in range(500) for state in receive()]
+
+    def behind():
+        queue.extend(receive())
+        return [queue.pop(0) for _ in queue[:BATCH]]
+
+    link.receive, link.now = behind, lambda: bench.robot.time + (500 - len(queue)) / 250
+    bench.arm.change(STIFF)
+    assert bench.rescue.gains.values.items() >= STIFF.items()
 
 
 def test_gains_that_do_not_act_stop_the_run_before_the_arm_sinks():

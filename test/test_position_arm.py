@@ -26,7 +26,8 @@ def write_reach(file, home, share=1.0):
 
 def test_a_default_run_cuts_the_error_tenfold_although_it_is_killed(lab):
     slow_state = {"sim.distribution": "humble", "sim.servo.encoder": 0.0005}
-    arm = ArmBench(lab, **POSITION | slow_state | {"sim.speed": 4.0})
+    slow_state |= {"update_rate": 100, "sim.rate": 25.0}
+    arm = ArmBench(lab, **POSITION | slow_state | {"sim.speed": 6.0})
     lab.cli(*INIT, "--amplitude", "0.2").ends(0)
     tuner = lab.run(lab.folder / "arm.yaml", parameters=PATIENT)
     lab.after_trials(2)
@@ -78,7 +79,7 @@ def test_a_run_does_not_resume_on_a_motion_that_has_changed(lab):
 
 
 def test_another_nodes_parameter_is_tuned_on_its_running_cost(lab):
-    arm = ArmBench(lab, **POSITION | {"sim.speed": 4.0})
+    arm = ArmBench(lab, **POSITION | {"sim.speed": 2.0, "sim.rate": 30.0})
     lab.node.declare_parameter("mass", 1.0)
     costs = lab.node.create_publisher(Float64MultiArray, "running_cost", 1000)
 
@@ -92,7 +93,7 @@ def test_another_nodes_parameter_is_tuned_on_its_running_cost(lab):
     settings = arm.settings(trials=18, cost={"source": "running_cost"})
     del settings["method"]
     settings["parameters"] = {"names": [name], name: {"start": 1.0, "lower": 0.2, "upper": 9.0}}
-    lab.run(settings).ends(0, "The cost fell", timeout=180)
+    lab.run(settings).ends(0, "The cost fell")
     assert lab.result["improved"] and 2 < lab.result["values"][name] < 4.5
     assert lab.node.get_parameter("mass").value == 1.0
     lab.cli("apply", lab.out).ends(0)

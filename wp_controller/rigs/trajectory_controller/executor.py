@@ -14,7 +14,7 @@ from wp_controller.errors import Stopped
 from wp_controller.motion.path import Motion
 from wp_controller.rigs.trajectory_controller.active_trajectory import EXACT, Goal
 from wp_controller.rigs.trajectory_controller.gains_in_effect import LEAST_STATES
-from wp_controller.rigs.trajectory_controller.link import ControllerState, Link, Setup
+from wp_controller.rigs.trajectory_controller.link import BATCH, ControllerState, Link, Setup
 from wp_controller.rigs.trajectory_controller.watch import Watch
 
 PATIENCE = 30.0  # s: after a lost packet, Fast DDS may hold replies back for 3 s, or again
@@ -41,6 +41,7 @@ class TrajectoryExecutor:
         self.latency = 0.0  # s from the last state before a goal is sent to its start
         self.recent: deque[ControllerState] = deque(maxlen=LEAST_STATES)
         self.taken = 0  # states so far
+        self.caught_up = True  # no more are queued
         self.recorded: list[ControllerState] | None = None  # grows, if it is a list
         self._setup = setup
         self._heard = -math.inf
@@ -160,7 +161,9 @@ class TrajectoryExecutor:
         self._accepted = self.link.send(motion)
 
     def _take_states(self) -> None:
-        for state in self.link.receive():
+        states = self.link.receive()
+        self.caught_up = len(states) < BATCH
+        for state in states:
             if self.recent and state.sample.time <= self.time:
                 if state.sample.time > self.time - RESET:  # out of order, or the clock has paused
                     continue

@@ -13,6 +13,7 @@ from wp_controller.motion.settings import LimitSettings, MotionSettings
 from wp_controller.rigs.trajectory_controller.gains import Values
 
 ROUNDING = 1e-9  # rad/s
+BATCH = 100  # states from which `receive` leaves the rest for its next call
 
 
 class ControllerState(NamedTuple):
@@ -56,7 +57,7 @@ class Link(Protocol):
         """A monotonic clock, in s."""
 
     def receive(self) -> list[ControllerState]:
-        """Every state that has come since the last call, oldest first."""
+        """The states that have come since the last call, oldest first, up to about BATCH."""
 
     def send(self, motion: Motion) -> Callable[[], bool | None]:
         """Send a goal that starts on arrival. The function says if it was accepted, once known."""

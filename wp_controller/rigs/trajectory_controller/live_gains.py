@@ -83,8 +83,8 @@ class LiveGains:
             self._suit(np.maximum(self._p(old), self._p(new)), carried)
             self._await(written, old, carried)
             self._suit(self._p(new), carried)
-            self._await_effect()
-            found = self.observe(carried)
+            found = self._await_effect()
+            self._go_by(found, carried)
         except Refused:
             self.values = old
             self._suit(self._p(old), carried)
@@ -99,14 +99,10 @@ class LiveGains:
         if not executor.running:
             executor.wait(lambda: executor.time >= began + SAG_TIME)
 
-    def observe(self, carried: Array) -> Values:
-        """Wait for enough states, and go by the gains that they show. Returns those that differ."""
+    def observe(self, carried: Array) -> None:
+        """Wait for enough states, and go by the gains that they show."""
         self._executor.wait(self._has_fresh_states)
-        found = self._differing(self.values)
-        self.values = self.values | found
-        self._suit(self.stiffness, carried)
-        self._executor.confirm()
-        return found
+        self._go_by(self._differing(self.values), carried)
 
     def read(self) -> Values:
         """What the parameters read."""
@@ -128,6 +124,11 @@ class LiveGains:
         """The effort in N m that `p` times the error gives, for an arm at rest."""
         errors = [state.error[0] for state in self._executor.recent]
         return self.stiffness * np.mean(errors[-3:], axis=0) * (self._setup.interface == "effort")
+
+    def _go_by(self, found: Values, carried: Array) -> None:
+        self.values = self.values | found
+        self._suit(self.stiffness, carried)
+        self._executor.confirm()
 
     def _refuse(self, found: Values) -> None:
         for name, value in found.items():
@@ -154,10 +155,12 @@ class LiveGains:
 
         if not executor.wait(answered, executor.patience):
             raise Stopped("a node does not answer the request to set its parameters")
+        if not executor.caught_up:  # the reply has overtaken the states that are queued
+            executor.wait(lambda: executor.caught_up)
         self._stale_states = executor.taken
 
-    def _await_effect(self) -> None:
-        """On a busy computer, states from before a change can come well after its reply."""
+    def _await_effect(self) -> Values:
+        """The gains that stay as they were. States from before a change can follow its reply."""
         executor = self._executor
         stamp, now = executor.time + LATE, executor.link.now() + LATE
 
@@ -166,6 +169,7 @@ class LiveGains:
             return self._has_fresh_states() and (overdue or not self._differing(self.values))
 
         executor.wait(decided)
+        return self._differing(self.values)
 
     def _drain(self) -> None:
         """Empty the integrators whose `i` is back at 0. Jazzy would keep them as a fixed effort."""

@@ -22,7 +22,7 @@ from wp_controller.errors import Stopped
 from wp_controller.motion.path import Motion
 from wp_controller.motion.sample import Sample, derived_velocity
 from wp_controller.rigs.trajectory_controller.gains import Values
-from wp_controller.rigs.trajectory_controller.link import ControllerState
+from wp_controller.rigs.trajectory_controller.link import BATCH, ControllerState
 from wp_controller.ros.caller import Caller
 from wp_controller.ros.control_msgs import (
     FollowJointTrajectory,
@@ -37,7 +37,6 @@ from wp_controller.ros.receiver import Receiver
 SPEED_SCALING = "speed_scaling_state_broadcaster/speed_scaling"  # a UR's slider, in percent
 FULL_SPEED = 0.995
 WAIT = 0.005  # s for which `receive` waits
-BATCH = 100  # states that `receive` takes at most
 NO_TOLERANCE = -1.0
 UNDER_WAY = (GoalStatus.STATUS_ACCEPTED, GoalStatus.STATUS_EXECUTING, GoalStatus.STATUS_CANCELING)
 OUTPUTS = {"effort": "effort", "velocity": "velocities", "position": "positions"}
