@@ -68,6 +68,22 @@ def test_a_stop_during_a_probe_brakes_along_the_path_without_it():
     assert np.abs(braking.motion.knots[:, 2]).max() < 10
 
 
+def test_a_goal_that_takes_long_to_send_is_sent_once_and_then_forgotten():
+    bench = Bench().start()
+    link, send, receive, queue = bench.link, bench.link.send, bench.link.receive, []
+
+    def slowly(motion):
+        queue.extend(state for _ in range(250) for state in receive())
+        return send(motion)
+
+    def behind():
+        return [queue.pop(0) for _ in queue[:BATCH]] or receive()
+
+    link.send, link.receive, sent = slowly, behind, link.goals
+    assert [bench.trial({}).ending for _ in range(4)] == ["completed"] * 4
+    assert link.goals - sent <= 5 and len(bench.rescue.situation.goals) <= 2
+
+
 def test_a_stop_that_is_not_seen_is_not_reported_as_safe():
     bench = Bench().start()
     bench.interrupt(STIFF, 0.3)

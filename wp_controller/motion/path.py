@@ -44,12 +44,21 @@ class Motion:
         self.times = times
         self.knots = knots
         self.duration = float(times[-1])
-        self._starts = times[:-1].tolist()
         self._spans = np.diff(times)
-        scale = self._spans[:, None, None] ** np.arange(3)[:, None]
+
+    def __reduce__(self) -> tuple[type[Motion], tuple[Array, Array]]:
+        return Motion, (self.times, self.knots)  # the rest is six times as large, and follows
+
+    @cached_property
+    def _starts(self) -> list[float]:
+        return self.times[:-1].tolist()
+
+    @cached_property
+    def _polynomials(self) -> Array:
+        """Shape (spans, 3, joints, 6): the position and its two derivatives, over [0, 1]."""
+        knots, scale = self.knots, self._spans[:, None, None] ** np.arange(3)[:, None]
         position = _HERMITE @ np.concatenate([knots[:-1] * scale, knots[1:] * scale], axis=1)
-        derivatives = np.einsum("opq,sqj->sojp", _ORDERS, position)
-        self._polynomials = derivatives / scale[..., None]
+        return np.einsum("opq,sqj->sojp", _ORDERS, position) / scale[..., None]
 
     @classmethod
     def stops(cls, times: Sequence[float], positions: Sequence[Array] | Array) -> Motion:

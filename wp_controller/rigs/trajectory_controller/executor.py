@@ -23,7 +23,9 @@ RESEND_MOVE = 0.3  # s, likewise for a move from rest
 RESEND_ACCEPTED = 1.0  # s, likewise for any goal that was accepted
 MAX_LATENCY = 0.03  # s that a hold allows for its own way to the controller
 RESET = 1.0  # s by which stamps go back when a simulation starts anew
+KNOT_DELAY = 1e-4  # s more for each knot: a repeat that crossed a long goal would start it anew
 KEPT_GOALS = 8
+SUPERSEDED = 1.0  # s: a goal that was sent this long before one that runs cannot start any more
 
 
 class TrajectoryExecutor:
@@ -50,6 +52,7 @@ class TrajectoryExecutor:
         self._attempts: list[Goal] = []  # each time that it was sent
         self._accepted: Callable[[], bool | None] = lambda: True
         self._resend_after = math.inf
+        self._awaited_since = math.inf  # the stamp of the first state after the last sending
 
     @property
     def state(self) -> ControllerState:
@@ -154,11 +157,14 @@ class TrajectoryExecutor:
     def _send(self, motion: Motion, stiffness: Array, path: Motion | None = None) -> None:
         leads_away = np.abs(motion.end - self.state.reference[0]).max() > EXACT
         goal = Goal(motion, stiffness, self.time, path=path, leads_away=bool(leads_away))
+        if self.running and self.running.elapsed > RESEND_HOLD:  # the watchdog is told of each
+            self.goals = [old for old in self.goals if old.sent > self.running.sent - SUPERSEDED]
         older = [old for old in self.goals[:-KEPT_GOALS] if old is self.running]
         self.goals = [*older, *self.goals[-KEPT_GOALS:], goal]
         self._attempts.append(goal)
         self.before_sending()
         self._accepted = self.link.send(motion)
+        self._awaited_since = math.inf
 
     def _take_states(self) -> None:
         states = self.link.receive()
@@ -195,7 +201,9 @@ class TrajectoryExecutor:
         if (accepted := self._accepted()) is False:
             self._attempts = []
             raise Stopped("the controller refused a trajectory. Its log says why")
-        waited = self.time - self._attempts[-1].sent
+        if self.caught_up:
+            self._awaited_since = min(self._awaited_since, self.time)
+        waited = self.time - self._awaited_since - KNOT_DELAY * len(self._attempts[-1].motion.times)
         if waited > (RESEND_ACCEPTED if accepted else self._resend_after):
             self._again()
 
