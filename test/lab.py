@@ -13,6 +13,7 @@ from pathlib import Path
 
 import rclpy
 import yaml
+from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
@@ -142,6 +143,12 @@ class Lab(contextlib.ExitStack):
         if service not in self._clients:
             self._clients[service] = self.node.create_client(kind, service)
         return self._clients[service]
+
+    def action(self, kind, name):
+        """Made in the spinning thread: Kilted hands a client to its executor before it is whole."""
+        task = self._executor.create_task(ActionClient, self.node, kind, name)
+        until(task.done)
+        return task.result()
 
     def trials(self, folder=None):
         folder = folder or self.out

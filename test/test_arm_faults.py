@@ -7,7 +7,6 @@ import pytest
 from arm_bench import ArmBench
 from builtin_interfaces.msg import Duration
 from lab import is_alive, until
-from rclpy.action import ActionClient
 from simulated_link import JOINTS, STIFF
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
@@ -64,7 +63,7 @@ def test_limits_act_between_trials_while_the_terminal_is_blocked(lab):
 def test_the_run_yields_to_another_node(lab, by):
     arm = ArmBench(lab)
     references = lab.collect(*STATE, lambda message: list(message.reference.positions))
-    action = ActionClient(lab.node, FollowJointTrajectory, "arm_controller/follow_joint_trajectory")
+    action = lab.action(FollowJointTrajectory, "arm_controller/follow_joint_trajectory")
     topic = lab.node.create_publisher(JointTrajectory, "arm_controller/joint_trajectory", 1)
     tuner = arm.mid_motion()
     pose = (arm.home + [0.3, 0.5]).tolist()  # noqa: RUF005

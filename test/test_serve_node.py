@@ -13,7 +13,6 @@ from action_msgs.msg import GoalStatus
 from builtin_interfaces.msg import Duration
 from lab import Lab, is_alive, until
 from rcl_interfaces.srv import SetParametersAtomically
-from rclpy.action import ActionClient
 from rclpy.parameter import Parameter
 from serving_bench import HOME, JOINTS, POSITION, SAG, URDF, move, waypoints, write_run
 from trajectory_msgs.msg import JointTrajectory
@@ -49,7 +48,7 @@ class Bench:
             JointTrajectoryControllerState, f"{DIRECT}/controller_state", qos=1
         )
         self.clients = {
-            name: ActionClient(lab.node, FollowJointTrajectory, f"{name}/follow_joint_trajectory")
+            name: lab.action(FollowJointTrajectory, f"{name}/follow_joint_trajectory")
             for name in (DIRECT, SERVED)
         }
         self.topic = lab.node.create_publisher(JointTrajectory, f"{SERVED}/joint_trajectory", 1)
@@ -63,7 +62,7 @@ class Bench:
 
     def start(self, name, *options, run=None):
         action = f"{name}/follow_joint_trajectory"
-        self.clients[name] = ActionClient(self.lab.node, FollowJointTrajectory, action)
+        self.clients[name] = self.lab.action(FollowJointTrajectory, action)
         words = ("serve", run or self.run, *options, "--ros-args", "-r", f"__node:={name}")
         return self.lab.cli(*words)
 

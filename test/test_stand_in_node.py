@@ -13,7 +13,6 @@ class Client:
     def __init__(self, lab, **parameters):
         from action_msgs.msg import GoalStatusArray
         from lab import until
-        from rclpy.action import ActionClient
         from sensor_msgs.msg import JointState
 
         from wp_controller.ros.control_msgs import FollowJointTrajectory
@@ -25,7 +24,7 @@ class Client:
         self.states = lab.collect(State, "arm_controller/controller_state")
         self.joint_states = lab.collect(JointState, "joint_states")
         self.status = lab.collect(GoalStatusArray, f"{name}/_action/status", qos=LATCHED)
-        self._action = ActionClient(lab.node, self._kind, name)
+        self._action = lab.action(self._kind, name)
         parameters = {"command_interfaces": ["position"], **parameters}
         self.arm = lab.python("-m", "wp_controller.ros.arm_node", parameters=parameters)
         until(lambda: self._action.server_is_ready() and len(self.joint_states) > 100)
