@@ -8,16 +8,15 @@ from wp_controller.core.arrays import Array
 from wp_controller.core.parameters import Space
 from wp_controller.core.snapshot import fields
 from wp_controller.core.trial import Episode
-from wp_controller.errors import BadInput
 from wp_controller.learners.cautious.credit_assignment import CreditAssignment, Reading
 from wp_controller.learners.cautious.learner import CautiousLearner
 from wp_controller.learners.cautious.search import Search
+from wp_controller.learners.default import check_parameter_count
 from wp_controller.learners.fitted.local_search import LocalSearch
 from wp_controller.learners.fitted.newton_search import NewtonSearch
 from wp_controller.learners.trust_region.effect import shows_effect
 from wp_controller.learners.trust_region.gaussian_process import GaussianProcess
 
-MOST_PARAMETERS = 500
 SMALL_GROUP = 6  # parameters
 STANDS_OUT = 7  # median absolute deviations, which is 4.7 σ of Gaussian noise
 REVIEWS = (15, 20, 25, 30, 40, 50)  # the lengths at which a block is searched for effects
@@ -33,11 +32,7 @@ class FittedPerturbation(CautiousLearner):
     SAVED = CautiousLearner.SAVED | fields("block", "shown", "idle")
 
     def __init__(self, space: Space, rng: np.random.Generator) -> None:
-        if space.start.size > MOST_PARAMETERS:
-            raise BadInput(
-                f"fitted_perturbation tunes at most {MOST_PARAMETERS} parameters, not "
-                f"{space.start.size}: use weight_perturbation"
-            )
+        check_parameter_count("fitted_perturbation", space.start.size)
         super().__init__(space, rng, _search)
 
     def best(self) -> Array:

@@ -12,7 +12,6 @@ from wp_controller.policies import Policy
 from wp_controller.tuning.cases import check_payloads, comparisons, reserved
 from wp_controller.tuning.correction_run import tune_correction
 from wp_controller.tuning.journal import Record
-from wp_controller.tuning.margin import PROBES, MarginStage
 from wp_controller.tuning.proof import prove
 from wp_controller.tuning.result import CORRECTION_FILE, FORMAT
 from wp_controller.tuning.rig import Rig
@@ -35,7 +34,11 @@ def tune(
     settings, start = session.settings, {p.name: p.start for p in parameters}
     old = old or start
     rig = session.rig
-    margins = MarginStage(session, loop, parameters) if (loop := rig.loop) else None
+    margins = None
+    if loop := rig.loop:
+        from wp_controller.tuning.margin import MarginStage  # only a rig with a loop needs it
+
+        margins = MarginStage(session, loop, parameters)
     if margins and settings.method == MEASURE:
         margins.probe(old)
         verdict = Verdict(False, None, None, "it only measured the margins")
@@ -51,7 +54,7 @@ def tune(
     if rig.needs_proof:
         prove(session, Space(parameters))
     if not any(session.measured[phase] for phase in CLOSING):
-        probes = PROBES if margins and settings.method != LOOP_METHOD else 0
+        probes = margins.PROBES if margins and settings.method != LOOP_METHOD else 0
         _learn(session, parameters, policy, reserved(session) + probes)
     learned = session.best or start
     candidate = margins.keep(learned, old) if margins else learned

@@ -16,7 +16,6 @@ from wp_controller.tuning.session import Session
 
 Values = dict[str, float]
 
-PROBES = 2  # the first is cautious, and the second is shaped by what the first has shown
 USED = 3  # the latest probed trials that a measurement draws on
 SOFTER = (1.0, 0.7, 0.5, 0.35, 0.25)  # factors on p and i alone, for gains with too little d
 BRIEF = ("gain_db", "phase_deg", "bandwidth_hz", "resonance_hz")
@@ -27,6 +26,8 @@ class MarginStage:
 
     It works from the journal's probed trials alone, so a resumed run comes to the same result.
     """
+
+    PROBES = 2  # the first is cautious, and the second is shaped by what the first has shown
 
     def __init__(self, session: Session, loop: PidLoop, parameters: Sequence[Parameter]) -> None:
         self._session = session

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wp_controller.core.trial import Episode, Trial
-from wp_controller.learners.frequency_response.loop import PidLoop
-from wp_controller.learners.frequency_response.requirement import Margins
+from wp_controller.learners.frequency_response.margins import Margins
 from wp_controller.motion.route import Route
 from wp_controller.tuning.job import Job
 from wp_controller.tuning.journal import Record
 
 if TYPE_CHECKING:
     from wp_controller.learners.correction import Correction
+    from wp_controller.learners.frequency_response.loop import PidLoop
 
 
 class Rig(ABC):

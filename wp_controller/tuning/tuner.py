@@ -6,15 +6,12 @@ import time
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wp_controller.core.parameters import Parameter, Value
 from wp_controller.core.recording import Recording
 from wp_controller.core.trial import Episode, Trial
 from wp_controller.errors import BadInput
-from wp_controller.learners.frequency_response.learner import FrequencyResponse
-from wp_controller.learners.frequency_response.loop import PidLoop
-from wp_controller.learners.frequency_response.measurement import Measurement
 from wp_controller.learners.learner import Proposal
 from wp_controller.policies import Policy
 from wp_controller.tuning import learner_state, tuner_file
@@ -22,6 +19,10 @@ from wp_controller.tuning.costs import Cost, outcome, told_episode
 from wp_controller.tuning.optimize import Objective, optimize
 from wp_controller.tuning.tuner_file import File
 from wp_controller.tuning.tuner_setup import TunerSetup, expect, listed
+
+if TYPE_CHECKING:
+    from wp_controller.learners.frequency_response.loop import PidLoop
+    from wp_controller.learners.frequency_response.measurement import Measurement
 
 
 class Tuner:
@@ -131,8 +132,7 @@ class Tuner:
 
     def measurement(self) -> Measurement | None:
         """The margins of `best()`. None without a loop, or until a probed trial has completed."""
-        learner = self._learner
-        return learner.measurement() if isinstance(learner, FrequencyResponse) else None
+        return self._learner.measurement()
 
     def snapshot(self) -> dict[str, Any]:
         """The learner's state between two trials, as JSON data."""

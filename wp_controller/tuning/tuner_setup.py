@@ -9,19 +9,20 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from wp_controller.core.parameters import Parameter, Space
 from wp_controller.errors import BadInput
 from wp_controller.learners import LOOP_METHOD, default_method, make_learner
-from wp_controller.learners.frequency_response.learner import FrequencyResponse
-from wp_controller.learners.frequency_response.loop import PidLoop
-from wp_controller.learners.frequency_response.requirement import Margins
+from wp_controller.learners.frequency_response.margins import Margins
 from wp_controller.learners.learner import Learner
 from wp_controller.learners.options import Options
 from wp_controller.policies import Policy
+
+if TYPE_CHECKING:
+    from wp_controller.learners.frequency_response.loop import PidLoop
 
 SIGNS = {"minimize": 1.0, "maximize": -1.0}  # from what is told to a cost
 
@@ -90,6 +91,8 @@ class TunerSetup:
             raise BadInput(f"seed: must be a whole number from 0 up, not {self.seed!r}") from None
         if self.loop is None:
             return make_learner(self.chosen_method, self.space, rng, self.policy, self.options)
+        from wp_controller.learners.frequency_response.learner import FrequencyResponse
+
         Options(LOOP_METHOD, self.options).refuse_the_rest()
         return FrequencyResponse(self.space, rng, self.loop, Margins(**self.margins))
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
 
 from wp_controller.core.arrays import Array
 
@@ -65,6 +64,8 @@ def _limit(row: Array, floor: Array, ceiling: Array, step: float, bend: float) -
     An average keeps a bound on the slope. It keeps the other bounds and the ends if these hold
     over the whole width of the filter.
     """
+    from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d  # slow to import
+
     slope = 0.999 * step  # leaves room for rounding
     clipped = (_minorant(row, slope) - _minorant(-row, slope)) / 2
     floor_cone, ceiling_cone = -_minorant(-floor, slope), _minorant(ceiling, slope)

@@ -8,7 +8,6 @@ from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg, ndimage
 
 from wp_controller.core.arrays import Array
 from wp_controller.learners.correction.constants import CONSTANTS
@@ -63,7 +62,8 @@ def _kernels(period: float, lead: float, width: float) -> tuple[int, Array]:
 
 def recent_mean(signal: Array, ticks: float) -> Array:
     """A first-order low-pass filter from zero, with a time constant of `ticks` ticks."""
-    # This is scipy.signal.lfilter, which takes half a second to import.
+    from scipy import linalg  # in place of scipy.signal.lfilter, which is far slower to import
+
     decay = math.exp(-1 / ticks)
     bands = np.repeat([[1.0], [-decay]], signal.shape[1], axis=1)
     mean = (1 - decay) * linalg.solve_banded((1, 0), bands, signal.T).T
@@ -72,6 +72,8 @@ def recent_mean(signal: Array, ticks: float) -> Array:
 
 def interpolate(signal: Array, ticks: Array | Ticks) -> Array:
     """The signal at fractional `ticks`, by a cubic spline."""
+    from scipy import ndimage  # slow to import
+
     inside = [np.clip(ticks, 0, signal.shape[1] - 1)]
     return np.array([ndimage.map_coordinates(row, inside, float, mode="nearest") for row in signal])
 

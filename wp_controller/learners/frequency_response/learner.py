@@ -18,9 +18,10 @@ from wp_controller.learners.frequency_response.constants import CONSTANTS
 from wp_controller.learners.frequency_response.cost_model import CostModel, cost_weights
 from wp_controller.learners.frequency_response.design import Design
 from wp_controller.learners.frequency_response.loop import FEED_FORWARD, D, I, P, PidLoop
+from wp_controller.learners.frequency_response.margins import Margins
 from wp_controller.learners.frequency_response.measurement import Measurement, measurement
 from wp_controller.learners.frequency_response.model import ArmModel
-from wp_controller.learners.frequency_response.requirement import Margins, Requirement
+from wp_controller.learners.frequency_response.requirement import Requirement
 from wp_controller.learners.frequency_response.response import Plant, Response, estimate
 from wp_controller.learners.frequency_response.tunables import Tunables
 from wp_controller.learners.learner import Learner, Proposal

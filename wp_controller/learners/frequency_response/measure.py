@@ -11,8 +11,8 @@ from wp_controller.core.recording import Recording
 from wp_controller.errors import BadInput
 from wp_controller.learners.frequency_response import probe, sampling, spectra
 from wp_controller.learners.frequency_response.loop import PidLoop
+from wp_controller.learners.frequency_response.margins import Margins
 from wp_controller.learners.frequency_response.measurement import Measurement, measurement
-from wp_controller.learners.frequency_response.requirement import Margins
 from wp_controller.learners.frequency_response.response import Plant, estimate
 
 

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from wp_controller.core.arrays import Array
 from wp_controller.learners.frequency_response.frequencies import TINY, Complex, band
+from wp_controller.learners.frequency_response.margins import Margins
 from wp_controller.learners.frequency_response.model import diagonals
-from wp_controller.learners.frequency_response.requirement import Margins, Requirement
+from wp_controller.learners.frequency_response.requirement import Requirement
 from wp_controller.learners.frequency_response.response import Plant
 from wp_controller.learners.frequency_response.stability import poles
 

@@ -2,33 +2,17 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 
 from wp_controller.core.arrays import Array
-from wp_controller.errors import BadInput
 from wp_controller.learners.frequency_response.constants import CONSTANTS
+from wp_controller.learners.frequency_response.margins import Margins
 from wp_controller.learners.frequency_response.response import Plant
 from wp_controller.learners.frequency_response.stability import Indices, Poles, poles
 
 TESTS = 3  # the loops as they are, with more gain, and with more lag
-
-
-@dataclass(frozen=True)
-class Margins:
-    """The factor on the gains, and the lag in degrees, under each of which loops stay stable."""
-
-    gain: float = 2.0
-    phase: float = 0.0
-
-    def __post_init__(self) -> None:
-        if not (isinstance(self.gain, Real) and 1 <= self.gain < math.inf):
-            raise BadInput(f"margin must be a factor of 1 or more, not {self.gain}")
-        if not (isinstance(self.phase, Real) and 0 <= self.phase < 90):
-            raise BadInput(f"phase_margin must be from 0 to below 90 degrees, not {self.phase}")
 
 
 @dataclass(frozen=True)

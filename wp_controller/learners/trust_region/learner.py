@@ -9,8 +9,8 @@ from wp_controller.core.arrays import Array, Mask
 from wp_controller.core.parameters import Space
 from wp_controller.core.snapshot import fields
 from wp_controller.core.trial import Episode
-from wp_controller.errors import BadInput
 from wp_controller.learners.cautious.stopping_rule import StoppingRule
+from wp_controller.learners.default import check_parameter_count
 from wp_controller.learners.learner import Learner, Proposal
 from wp_controller.learners.trust_region.acquisition import next_trial
 from wp_controller.learners.trust_region.effect import KNOWS_NOISE, without_effect
@@ -19,7 +19,6 @@ from wp_controller.learners.trust_region.outliers import far_above, leaps, lone_
 from wp_controller.learners.trust_region.scale import Scale
 from wp_controller.learners.trust_region.trips import TripModel, retreat
 
-MOST_PARAMETERS = 50  # a fit takes the cube of the trials that it needs
 RADIUS = 0.3  # reaches, at first: a gain moves by a third, which shows above usual noise
 LEAST_RADIUS = 0.1  # reaches: shorter steps would measure only noise
 GROW = 1.5  # after the best trial so far
@@ -43,11 +42,7 @@ class TrustRegion(Learner):
 
     def __init__(self, space: Space, rng: np.random.Generator) -> None:
         size = space.start.size
-        if size > MOST_PARAMETERS:
-            raise BadInput(
-                f"trust_region tunes at most {MOST_PARAMETERS} parameters, not {size}: "
-                "use weight_perturbation"
-            )
+        check_parameter_count("trust_region", size)
         self._space = space
         self._scale = Scale(space)
         self._memory = MEMORY + 2 * size
