@@ -12,17 +12,21 @@ from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
 from simulated_link import JOINTS, REACH, SOFT, STIFF, URDF
 
+SLOW_MOTION = 0.6  # leaves a busy machine 2 s to react while the arm is on its way
+
 
 class ArmBench:
-    def __init__(self, lab, **parameters):
+    def __init__(self, lab, check_fields=False, **parameters):
+        """rclpy's checks of each field triple the time that it takes to read a state."""
         self.lab = lab
+        lab.environment["ROS_PYTHON_CHECK_FIELDS"] = str(int(check_fields))
         self.samples = lab.collect(JointState, "joint_states", _row)
         own = {
             "sim.urdf": URDF,
             "sim.gravity_compensation": 0.0,
             "sim.pose": [0.0, 0.3],
             "sim.speed": 1.5,
-            "sim.rate": 125.0,
+            "sim.rate": 50.0,
             "sim.clock_offset": -1e6,
         }
         self.node = lab.python(
@@ -83,14 +87,13 @@ class ArmBench:
         return copy
 
     def mid_motion(self, values=STIFF, share=0.3, **more):
-        """A run, caught `share` of the way out under `values`."""
+        """A run, caught `share` of the way out under `values`, in slow motion."""
         tuner = self.lab.run(self.settings(values, **more))
-        until(
-            lambda: time.sleep(0.03) or values.items() <= self.gains().items(),
-            120,
-            lambda: tuner.output,
-        )
+        until(lambda: self.progress(50).max() > 0.9, 120, lambda: tuner.output)
+        until(lambda: self.progress()[-1] < 0.02)  # the slow pass is over
+        self.set({"sim.speed": SLOW_MOTION})
         until(lambda: self.progress()[-1] > share, describe=lambda: tuner.output)
+        assert values.items() <= self.gains().items()
         return tuner
 
     def progress(self, last=1):
@@ -111,8 +114,9 @@ class ArmBench:
 
     def assert_safe(self, strayed=0.03):
         """Original gains, and at rest on the path. A sag, or a dropped offset, would be 0.05."""
-        until(lambda: self.gains() == self.originals, 30, self.gains)
-        until(lambda: self.rest(0.4) < 0.002, 20)
+        until(lambda: time.sleep(0.05) or self.gains() == self.originals, 90, self.gains)
+        self.set({"sim.speed": 2.0})
+        until(lambda: self.rest(0.4) < 0.002)
         assert self.strayed() < strayed
 
 

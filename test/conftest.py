@@ -8,7 +8,8 @@ import pytest
 from wp_controller.errors import Stopped
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
+WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+os.environ["ROS_DOMAIN_ID"] = str(20 + (10 * os.getppid() + WORKER) % 80)  # one for each worker
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 if os.environ.get("ROS_DISTRO") == "humble":
@@ -17,6 +18,8 @@ if os.environ.get("ROS_DISTRO") == "humble":
 
 def pytest_configure():
     """Build control_msgs, where that is needed, before any worker or any test's timeout starts."""
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        os.setsid()  # Linux shares the CPUs by session, and each program under test has its own
     if find_spec("rclpy"):
         try:
             import wp_controller.ros.control_msgs  # noqa: F401

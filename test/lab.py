@@ -27,7 +27,7 @@ def until(condition, timeout=90.0, describe=lambda: ""):
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         assert time.monotonic() < deadline, f"timed out\n{describe()}"
-        time.sleep(0.005)
+        time.sleep(0.01)
     return value
 
 
@@ -78,6 +78,7 @@ class Lab(contextlib.ExitStack):
         self.node = rclpy.create_node("lab", namespace=self.namespace, context=self._context)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
+        self.environment = {}  # for every program that is started from now on
         self._clients, self._open = {}, True
         self._spinner = threading.Thread(target=self._spin)
         self._spinner.start()
@@ -88,12 +89,16 @@ class Lab(contextlib.ExitStack):
         ros = ["--ros-args", "-r", f"__ns:={self.namespace}"]
         for name, value in (parameters or {}).items():
             ros += ["-p", f"{name}:={json.dumps(value)}"]
-        environment = os.environ | {
-            "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "test"), *sys.path]),
-            "ROS_HOME": str(self.folder / "ros"),
-            "WP_CONTROLLER_PARENT": str(os.getpid()),
-            "WP_LAB": self.namespace,
-        }
+        environment = (
+            os.environ
+            | self.environment
+            | {
+                "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "test"), *sys.path]),
+                "ROS_HOME": str(self.folder / "ros"),
+                "WP_CONTROLLER_PARENT": str(os.getpid()),
+                "WP_LAB": self.namespace,
+            }
+        )
         command = [*prefix, sys.executable, *map(str, words), *ros]
         log = self.folder / f"{len(self.programs)}.log"
         self.programs.append(Program(command, log, cwd=self.folder, env=environment | (env or {})))
@@ -122,7 +127,9 @@ class Lab(contextlib.ExitStack):
 
         def take(message):  # the executor's one message a turn would fall behind on a busy machine
             found.append(convert(message))
-            while subscription and (more := subscription[0].handle.take_message(kind, False)):
+            for _ in range(100 * len(subscription)):
+                if not (more := subscription[0].handle.take_message(kind, False)):
+                    break
                 found.append(convert(more[0]))
 
         subscription = []
@@ -157,7 +164,12 @@ class Lab(contextlib.ExitStack):
         return [record for record in read_journal(folder) if record["event"] == "trial"]
 
     def after_trials(self, count):
-        until(lambda: len(self.trials()) >= count, 180, lambda: self.programs[-1].output)
+        def enough():
+            journal = self.out / "journal.jsonl"
+            lines = journal.read_bytes().count(b"\n") if journal.exists() else 0
+            return lines > count and len(self.trials()) >= count
+
+        until(enough, 180, lambda: self.programs[-1].output)
 
     @property
     def result(self):
@@ -173,7 +185,7 @@ class Lab(contextlib.ExitStack):
 
     def _spin(self):
         while self._open:
-            self._executor.spin_once(timeout_sec=0.02)
+            self._executor.spin_once(timeout_sec=0.5)
 
     def _close(self):
         for program in self.programs:  # a clean end frees Fast DDS's shared memory
@@ -189,6 +201,7 @@ class Lab(contextlib.ExitStack):
         for program in self.programs:
             program.wait()
         self._open = False
+        self._executor.wake()
         self._spinner.join()
         self.node.destroy_node()
         rclpy.shutdown(context=self._context)

@@ -1,5 +1,7 @@
 """The arm rig's logic on the stand-in, in one process without ROS, over a link that can fail."""
 
+import copy
+import functools
 import pickle
 from pathlib import Path
 
@@ -7,15 +9,13 @@ import numpy as np
 
 from wp_controller.errors import Stopped
 from wp_controller.motion.path import tour
-from wp_controller.motion.sample import Sample
 from wp_controller.motion.settings import LimitSettings, MotionSettings
 from wp_controller.rigs.trajectory_controller import gains
 from wp_controller.rigs.trajectory_controller.arm import Arm
-from wp_controller.rigs.trajectory_controller.link import ControllerState, Setup
+from wp_controller.rigs.trajectory_controller.link import Setup
 from wp_controller.rigs.trajectory_controller.rescue import Rescue
-from wp_controller.sim.arm.goal import GoalTolerances, Tolerance
+from wp_controller.rigs.trajectory_controller.simulated import StandInLink
 from wp_controller.sim.arm.stand_in import SimSettings, StandIn
-from wp_controller.sim.arm.trajectory import Point
 
 JOINTS = ["shoulder", "elbow"]
 SOFT = {"shoulder.p": 240.0, "shoulder.d": 18.0, "elbow.p": 60.0, "elbow.d": 4.0}
@@ -27,12 +27,13 @@ URDF = str(Path(__file__).with_name("two_links.urdf"))
 OTHER = "/admittance:stiffness"
 
 
-class SimulatedLink:
-    """Each `receive` is one control cycle. What is sent arrives in the next, unless it is lost."""
+class SimulatedLink(StandInLink):
+    """What is sent arrives in the next control cycle, unless it is lost."""
 
     def __init__(self, robot, seed=0):
-        self.robot, self.rng = robot, np.random.default_rng(seed)
-        self.foreign_goal, self.fault = False, ""
+        super().__init__(robot)
+        self.rng = np.random.default_rng(seed)
+        self.tolerances = [0.4] * len(robot.controller.joints)
         self.loss = 0.0  # of states and of goals
         self.write_delay, self.refusing = 0.0, ()  # s; the starts of names that are refused
         self.others = {OTHER: 1.0}
@@ -42,44 +43,23 @@ class SimulatedLink:
     def at(self, delay, action):
         self._due.append((self.now() + delay, action))
 
-    def now(self):
-        return self.robot.time
-
     def receive(self):
-        due = [action for time, action in self._due if time <= self.now()]
-        self._due = [(time, action) for time, action in self._due if time > self.now()]
-        for action in due:
-            action()
-        self.robot.step()
-        self.positions.append(self.robot.arm.position.copy())
-        if not (state := self.robot.controller_state()):
-            return []
-        output = max(
-            (state.output.effort, state.output.velocities, state.output.positions), key=len
-        )
-        self.outputs.append(np.array(output))
-        reference, error = state.reference.rows()[:2], state.error.rows()[:2]
-        sample = Sample(state.time, reference[0] - error[0], state.feedback.rows()[1], None)
-        times = state.reference.time, state.feedback.time
-        return [
-            ControllerState(sample, reference, error, self.outputs[-1], *times)
-        ] * self._gets_through()
+        if self._due:
+            due = [action for time, action in self._due if time <= self.now()]
+            self._due = [(time, action) for time, action in self._due if time > self.now()]
+            for action in due:
+                action()
+        states = super().receive()
+        self.positions.append(self.robot.arm.position)
+        self.outputs += [state.output for state in states]
+        return states and states * self._gets_through()
 
     def send(self, motion):
         self.goals += 1
-        answer, joints = [], self.robot.controller.joints
-        points = [Point(time, *knot) for time, knot in zip(motion.times, motion.knots, strict=True)]
-        tolerances = GoalTolerances(
-            dict.fromkeys(joints, Tolerance(0.4)), dict.fromkeys(joints, Tolerance(-1, -1))
-        )
+        answer = []
         if self._gets_through():
-            self.at(
-                0.004, lambda: answer.append(bool(self.robot.send_goal(joints, points, tolerances)))
-            )
+            self.at(0.004, lambda: answer.append(StandInLink.send(self, motion)()))
         return lambda: next(iter(answer), None)
-
-    def withdraw(self):
-        pass
 
     def write(self, values):
         self.writes += 1
@@ -208,3 +188,15 @@ class Bench:
 
     def _tell(self):
         self._told = pickle.dumps(self.rescue.situation)
+
+
+def started(seed=0):
+    """The default Bench after its slow pass, which is simulated only once."""
+    bench = copy.deepcopy(_started())
+    bench.link.rng = np.random.default_rng(seed)
+    return bench
+
+
+@functools.cache
+def _started():
+    return Bench().start()

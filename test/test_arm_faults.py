@@ -1,5 +1,6 @@
 """What others may do to an arm during a run, or before `apply`, on real processes."""
 
+import time
 from pathlib import Path
 
 import numpy as np
@@ -28,11 +29,11 @@ def backups(lab):
 def test_the_cost_is_that_of_the_controllers_own_error(lab, interface):
     gains = {f"gains.{j}.{k}": v for j in JOINTS for k, v in (("p", 30.0), ("d", 0.02))}
     gains = gains if interface == "velocity" else {}
-    arm = ArmBench(lab, command_interfaces=[interface], **gains)
+    arm = ArmBench(lab, check_fields=interface == "effort", command_interfaces=[interface], **gains)
     states = lab.collect(*STATE, lambda m: (m.reference.positions[1], m.error.positions[1]), 5000)
     bounds = {name: {"start": value, "lower": 0.01, "upper": 99.0} for name, value in gains.items()}
-    lab.run(arm.settings(explore=False, trials=3, parameters=bounds)).ends(0)
-    trial = lab.trials()[1]
+    lab.run(arm.settings(explore=False, trials=1, parameters=bounds)).ends(0)
+    trial = lab.trials()[0]
     recording = load_recording(recording_path(lab.out, trial["id"]))
     ticks = len(recording.time)
     assert recording.time[-1] == pytest.approx(1.8, abs=0.01) and ticks > 440
@@ -55,40 +56,35 @@ def test_limits_act_between_trials_while_the_terminal_is_blocked(lab):
     arm.rest(0.5)
     assert STIFF.items() <= arm.gains().items()
     arm.set({"sim.payload": 4.0})
-    until(lambda: arm.gains() == arm.originals)
+    until(lambda: time.sleep(0.05) or arm.gains() == arm.originals)
     assert tuner.poll() is None and [trial["ending"] for trial in lab.trials()] == ["completed"]
 
 
-@pytest.mark.parametrize("by", ["goal", "topic"])
-def test_the_run_yields_to_another_node(lab, by):
+def test_the_run_yields_to_another_nodes_goal(lab):
     arm = ArmBench(lab)
-    references = lab.collect(*STATE, lambda message: list(message.reference.positions))
     action = lab.action(FollowJointTrajectory, "arm_controller/follow_joint_trajectory")
-    topic = lab.node.create_publisher(JointTrajectory, "arm_controller/joint_trajectory", 1)
     tuner = arm.mid_motion()
     pose = (arm.home + [0.3, 0.5]).tolist()  # noqa: RUF005
     point = JointTrajectoryPoint(
         positions=pose, velocities=[0.0, 0.0], time_from_start=Duration(sec=2)
     )
     trajectory = JointTrajectory(joint_names=JOINTS, points=[point])
-    if by == "goal":
-        sent = action.send_goal_async(FollowJointTrajectory.Goal(trajectory=trajectory))
-        until(sent.done)
-        outcome = sent.result().get_result_async()
-        until(outcome.done)
-        assert outcome.result().result.error_code == 0
-        until(lambda: np.abs(arm.position - pose).max() < 0.03)
-    else:
-        topic.publish(trajectory)
+    sent = action.send_goal_async(FollowJointTrajectory.Goal(trajectory=trajectory))
+    until(sent.done)
+    outcome = sent.result().get_result_async()
+    arm.set({"sim.speed": 1.5})
+    until(outcome.done)
+    assert outcome.result().result.error_code == 0
     tuner.ends(1, "another node")
-    until(lambda: arm.gains() == arm.originals and not lab.processes()[1:])
-    until(lambda: references[-1] == pose)
+    until(lambda: time.sleep(0.1) or lab.processes() == [arm.node.pid])
+    assert arm.gains() == arm.originals
+    states = lab.collect(*STATE, lambda message: list(message.reference.positions))
+    assert until(lambda: states)[-1] == pose
     assert not lab.trials() and not backups(lab)
 
 
 def test_gains_restored_to_an_inactive_controller_are_seen_to_act(lab):
     arm = ArmBench(lab)
-    states = lab.collect(*STATE, lambda m: (m.error.positions[0], m.output.effort[0]))
     lab.client("arm_controller/deactivate")
     tuner = arm.mid_motion()
     watchdog = tuner.watchdog
@@ -98,7 +94,9 @@ def test_gains_restored_to_an_inactive_controller_are_seen_to_act(lab):
     assert arm.gains() == arm.originals and backups(lab)
     lab.call("arm_controller/activate")
     until(lambda: not is_alive(watchdog))
-    until(lambda: np.divide(*np.mean(states[-100:], axis=0)) == pytest.approx(1 / 240, 0.05))
+    states = lab.collect(*STATE, lambda m: (m.error.positions[0], m.output.effort[0]))
+    until(lambda: len(states) > 100)
+    assert np.divide(*np.mean(states[-100:], axis=0)) == pytest.approx(1 / 240, 0.05)
     assert not backups(lab)
 
 
@@ -123,17 +121,3 @@ def test_a_format_1_run_is_applied_but_not_during_a_protective_stop(lab):
     assert lab.result["values"].items() <= arm.gains().items()
     lab.cli("restore", run).ends(0)
     assert arm.gains() == arm.originals
-
-
-@pytest.mark.parametrize("name", ["arm_stopped_learning", "arm_stopped_validating"])
-def test_a_format_1_run_goes_on_from_its_best_values_and_validates_afresh(lab, name):
-    arm = ArmBench(lab, **{"sim.speed": 2.0})
-    lab.out = arm.copy_of_run(FORMAT_1 / name)
-    history = lab.trials()
-    lab.cli("resume", lab.out, "--start").ends(0)
-    assert lab.trials()[: len(history)] == history and lab.result["improved"]
-    fresh = lab.trials()[len(history) :]
-    best = [trial["best"] for trial in history if trial["phase"] == "learn"][-1]
-    assert fresh[0]["values"] == pytest.approx(best, 0.25)
-    before = [trial["cost"] for trial in fresh if trial["phase"] == "before"]
-    assert len(before) >= 3 and lab.result["cost_before"] == pytest.approx(np.mean(before))

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from simulated_link import JOINTS, OTHER, SOFT, STIFF, UNSTABLE, Bench
+from simulated_link import JOINTS, OTHER, SOFT, STIFF, UNSTABLE, Bench, started
 
 from wp_controller.errors import Stopped
 from wp_controller.motion.path import Motion
@@ -29,9 +29,8 @@ def test_a_recording_is_the_whole_pass_as_the_controller_saw_it(distribution):
     assert np.abs(recording.error).max() < 0.012
 
 
-@pytest.mark.parametrize("zero_effort", [False, True])
-def test_changing_gains_neither_drops_nor_jolts_the_arm(zero_effort):
-    bench = Bench(zero_effort=zero_effort).start()
+def test_changing_gains_neither_drops_nor_jolts_the_arm_although_no_effort_is_measured():
+    bench = Bench(zero_effort=True).start()
     first, writes, load = len(bench.link.outputs), bench.link.writes, bench.link.outputs[-1][0]
     for values in (STIFF, SOFT, STIFF):
         bench.arm.change(values)
@@ -40,10 +39,10 @@ def test_changing_gains_neither_drops_nor_jolts_the_arm(zero_effort):
     assert bench.link.writes - writes <= 21
 
 
-@pytest.mark.parametrize("by_watchdog", [False, True])
-@pytest.mark.parametrize("seed", range(8))
-def test_a_stop_at_any_moment_holds_the_arm_although_packets_are_lost(seed, by_watchdog):
-    bench = Bench(seed=seed).start()
+@pytest.mark.parametrize("seed", range(12))
+def test_a_stop_at_any_moment_holds_the_arm_although_packets_are_lost(seed):
+    by_watchdog = seed % 3 == 0
+    bench = started(seed)
     bench.link.loss = 0.1 * (seed % 4)
     bench.link.at(bench.link.rng.uniform(0, 2), lambda: setattr(bench, "stop", "SIGTERM"))
     with pytest.raises(Stopped, match="SIGTERM"):
@@ -55,7 +54,7 @@ def test_a_stop_at_any_moment_holds_the_arm_although_packets_are_lost(seed, by_w
 
 
 def test_a_stop_during_a_probe_brakes_along_the_path_without_it():
-    bench, times = Bench().start(), np.arange(0, 1.801, 0.008)
+    bench, times = started(), np.arange(0, 1.801, 0.008)
     wave = 0.01 * np.sin(np.pi * times / 1.8) ** 4 * np.sin(120 * times)
     probe = Motion(times, differenced(np.c_[wave, wave] / 3, 0.008))
     bench.link.at(0.5, lambda: setattr(bench, "stop", "SIGTERM"))
@@ -69,7 +68,7 @@ def test_a_stop_during_a_probe_brakes_along_the_path_without_it():
 
 
 def test_a_goal_that_takes_long_to_send_is_sent_once_and_then_forgotten():
-    bench = Bench().start()
+    bench = started()
     link, send, receive, queue = bench.link, bench.link.send, bench.link.receive, []
 
     def slowly(motion):
@@ -84,8 +83,17 @@ def test_a_goal_that_takes_long_to_send_is_sent_once_and_then_forgotten():
     assert link.goals - sent <= 5 and len(bench.rescue.situation.goals) <= 2
 
 
+def test_a_simulation_that_runs_slowly_is_given_time_to_stop():
+    bench = started()
+    bench.link.now = lambda: 20 * bench.robot.time
+    bench.link.at = lambda delay, action: type(bench.link).at(bench.link, 20 * delay, action)
+    bench.interrupt(STIFF, 0.3)
+    bench.rescue.run(4.0)
+    bench.assert_safe()
+
+
 def test_a_stop_that_is_not_seen_is_not_reported_as_safe():
-    bench = Bench().start()
+    bench = started()
     bench.interrupt(STIFF, 0.3)
     bench.link.send = lambda motion: lambda: None
     with pytest.raises(Stopped, match="not been seen"):
@@ -93,7 +101,7 @@ def test_a_stop_that_is_not_seen_is_not_reported_as_safe():
 
 
 def test_nothing_is_sent_over_a_lost_link_and_the_gains_come_back_after_it():
-    bench = Bench().start()
+    bench = started()
     bench.interrupt(STIFF, 0.3, lambda: setattr(bench.link, "loss", 1.0), "has stopped")
     sent = bench.link.goals
     with pytest.raises(Stopped, match="cannot be reached"):
@@ -107,7 +115,7 @@ def test_nothing_is_sent_over_a_lost_link_and_the_gains_come_back_after_it():
 @pytest.mark.parametrize("refusing", ["gains", OTHER])
 @pytest.mark.parametrize("trip", [False, True])
 def test_a_refused_restore_delays_neither_the_hold_nor_the_other_values(refusing, trip):
-    bench = Bench().start()
+    bench = started()
     bench.interrupt(STIFF | {OTHER: 2.0}, 0.25)
     bench.link.refusing = (refusing,)
     bench.rescue.executor.watch.trip = trip or None
@@ -123,7 +131,7 @@ def test_a_refused_restore_delays_neither_the_hold_nor_the_other_values(refusing
 @pytest.mark.parametrize("values", [STIFF, {n: v / 2 for n, v in SOFT.items()}])
 @pytest.mark.parametrize("trip", [False, True])
 def test_the_hold_suits_the_gains_in_effect_while_a_restore_is_late(values, trip):
-    bench = Bench().start()
+    bench = started()
     bench.interrupt(values, 0.25)
     bench.link.write_delay, first = 1.5, len(bench.link.outputs)
     bench.rescue.executor.watch.trip = trip or None
@@ -133,7 +141,7 @@ def test_the_hold_suits_the_gains_in_effect_while_a_restore_is_late(values, trip
 
 
 def test_gains_restored_to_an_inactive_controller_count_only_once_they_act():
-    bench = Bench().start()
+    bench = started()
     bench.interrupt(STIFF, 0.3, bench.robot.deactivate, "inactive")
     with pytest.raises(Stopped, match="inactive one keeps the gains"):
         bench.rescue.run(1.0)
@@ -149,7 +157,7 @@ def test_gains_restored_to_an_inactive_controller_count_only_once_they_act():
 @pytest.mark.parametrize("by_watchdog", [False, True])
 @pytest.mark.parametrize("after", [0.3, 1.79])
 def test_the_run_yields_to_another_nodes_trajectory(after, by_watchdog):
-    bench = Bench().start()
+    bench = started()
     goal = bench.home + np.array([0.5, 0.4])
     bench.interrupt(
         STIFF,
@@ -167,7 +175,7 @@ def test_the_run_yields_to_another_nodes_trajectory(after, by_watchdog):
 
 
 def test_an_activation_at_rest_is_noticed():
-    bench = Bench().start()
+    bench = started()
     bench.robot.restart()
     with pytest.raises(Stopped, match="activated again"):
         bench.trial(SOFT)
@@ -177,7 +185,7 @@ def test_an_activation_at_rest_is_noticed():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_shaking_is_a_trip_whatever_is_lost(seed):
-    bench = Bench(seed=seed).start()
+    bench = started(seed)
     bench.link.loss = 0.1 * seed
     episode = bench.trial(UNSTABLE)
     assert (episode.ending, episode.blamed) == ("tripped", "elbow")
@@ -188,7 +196,7 @@ def test_shaking_is_a_trip_whatever_is_lost(seed):
 @pytest.mark.parametrize("after", [0.02, 0.15, 0.4, 0.7, 1.2])
 @pytest.mark.parametrize("values", [STIFF, SOFT], ids=["stiff", "soft"])
 def test_a_protective_stop_is_no_trip_and_its_release_is_gentle(values, after):
-    bench = Bench().start()
+    bench = started()
     bench.interrupt(values, after, lambda: setattr(bench.robot.arm, "braked", True), "not follow")
     bench.rescue.run(4.0)
     bench.robot.arm.braked = False
@@ -196,10 +204,8 @@ def test_a_protective_stop_is_no_trip_and_its_release_is_gentle(values, after):
     bench.assert_safe()
 
 
-@pytest.mark.parametrize("per_p", [0.1, 1.0, 8.0])
-@pytest.mark.parametrize("gains", [SOFT, VELOCITY], ids=["effort", "velocity"])
+@pytest.mark.parametrize("gains, per_p", [(SOFT, 0.1), (SOFT, 8.0), (VELOCITY, 1.0)])
 def test_an_integrator_does_not_wind_up_during_a_protective_stop(gains, per_p):
-    per_p = min(per_p, 1.0) if gains is VELOCITY else per_p
     integrals = {f"gains.{joint}.i": per_p * gains[f"gains.{joint}.p"] for joint in JOINTS}
     bench = Bench(gains | integrals, limits={"tracking_error": (0.39,)}).start()
     bench.interrupt({}, 0.2, lambda: setattr(bench.robot.arm, "braked", True), "not follow")
@@ -218,7 +224,7 @@ def test_lag_is_a_trip_and_not_a_protective_stop():
 
 @pytest.mark.parametrize("scaling", [0.0, 0.5, 0.9])
 def test_a_speed_slider_stops_the_run_with_a_brake(scaling):
-    bench = Bench().start()
+    bench = started()
     bench.interrupt(
         STIFF, 0.3, lambda: bench.robot.change_settings({"speed_scaling": scaling}), "100%"
     )
@@ -245,14 +251,14 @@ def test_an_integral_tuned_from_zero_leaves_no_torque_and_no_drift():
 
 def test_gains_that_someone_else_changes_are_not_learned_from():
     for changed in ({"gains.elbow.d": 40.0}, {"gains.elbow.p": 300.0}, {"gains.elbow.i": 1.0}):
-        bench = Bench().start()
+        bench = started()
         bench.interrupt(STIFF, 0.3, lambda: bench.robot.set_parameters(changed), "someone else")  # noqa: B023
         bench.rescue.run(4.0)
         bench.assert_safe(strayed=0.04)
 
 
 def test_states_that_come_late_are_not_taken_for_ignored_gains():
-    bench = Bench().start()
+    bench = started()
     receive, queue = bench.link.receive, []
 
     def late():
@@ -264,7 +270,7 @@ def test_states_that_come_late_are_not_taken_for_ignored_gains():
 
 
 def test_a_reply_that_overtakes_a_backlog_of_states_is_waited_out():
-    bench = Bench().start()
+    bench = started()
     link, receive, queue = bench.link, bench.link.receive, []
     queue += [state for _ in range(500) for state in receive()]
 

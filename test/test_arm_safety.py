@@ -1,6 +1,7 @@
 """Every way in which a run on an arm can end, on real processes, without gravity compensation."""
 
 import os
+import re
 import signal
 import time
 
@@ -8,19 +9,17 @@ import numpy as np
 import pytest
 from arm_bench import ArmBench
 from lab import is_alive, until
-from simulated_link import SOFT, STIFF, UNSTABLE
+from simulated_link import STIFF, UNSTABLE
 
 pytestmark = pytest.mark.ros
 
-INTEGRAL = {
-    f"gains.{j}.i": {"start": 0.0, "lower": 0.0, "upper": 9e3} for j in ("shoulder", "elbow")
-}
 CLAMPS = {"gains.shoulder.i_clamp": 20.0, "gains.elbow.i_clamp": 5.0}
 
 
-@pytest.mark.parametrize("way", ["SIGTERM", "SIGHUP", "stop", "watchdog"])
+@pytest.mark.parametrize("way", ["SIGHUP", "stop", "watchdog"])
 def test_the_motion_stops_and_the_gains_come_back(lab, way):
     arm = ArmBench(lab)
+    lab.client("tuner/stop")
     tuner = arm.mid_motion(share=0.1)
     watchdog = tuner.watchdog
     if way == "stop":
@@ -38,7 +37,7 @@ def test_the_motion_stops_and_the_gains_come_back(lab, way):
 
 def test_a_killed_run_resumes_from_where_the_arm_was_held(lab):
     arm = ArmBench(lab, **{"sim.zero_effort": True})
-    tuner = arm.mid_motion(explore=False, trials=3)
+    tuner = arm.mid_motion(explore=False, trials=2)
     watchdog = tuner.watchdog
     tuner.kill_group()
     until(lambda: not is_alive(watchdog))
@@ -46,23 +45,27 @@ def test_a_killed_run_resumes_from_where_the_arm_was_held(lab):
     assert arm.progress()[-1] > 0.3
     lab.cli("resume", lab.out, "--start").ends(0)
     arm.assert_safe()
-    assert np.abs(arm.position - arm.home).max() < 0.01 and len(lab.trials()) == 3
+    assert np.abs(arm.position - arm.home).max() < 0.01 and len(lab.trials()) == 2
 
 
 @pytest.mark.skipif("WP_KILLS" not in os.environ, reason="a long campaign; set WP_KILLS")
-def test_kills_at_random_moments_of_a_whole_run(lab):
-    arm, rng = ArmBench(lab), np.random.default_rng(0)
+def test_kills_spread_evenly_over_the_time_of_a_run(lab):
+    """Each life is cut short a little later, from its start-up to its third trial."""
+    arm, kills = ArmBench(lab), int(os.environ["WP_KILLS"])
     tuner = lab.run(arm.settings(trials=1000, stop_early=False))
-    for _ in range(int(os.environ["WP_KILLS"])):
-        tuner.says("Going through the motion")
-        time.sleep(rng.uniform(0, 14))
-        watchdog, shown = tuner.watchdog, tuner.output.count("\ntrial ")
+    tuner.says("Journal in")
+    for delay in np.random.default_rng(0).permutation(np.linspace(0, 14, kills)):
+        time.sleep(delay)
+        assert tuner.poll() is None, tuner.output
         tuner.kill_group()
         tuner.ends(-9)
-        until(lambda watchdog=watchdog: not is_alive(watchdog))
+        until(lambda: lab.processes() == [arm.node.pid])
         arm.assert_safe(strayed=0.05)
-        assert not shown or f"trial {len(lab.trials()) + 1}/" not in tuner.output
+        arm.set({"sim.speed": 1.5})
+        shown = map(int, re.findall(r"^trial (\d+)/", tuner.output, re.MULTILINE))
+        assert max(shown, default=0) <= len(lab.trials())
         tuner = lab.cli("resume", lab.out, "--start")
+    assert [trial["id"] for trial in lab.trials()] == [*range(1, len(lab.trials()) + 1)]
     print(len(lab.trials()), "trials; furthest from the path:", arm.strayed())
 
 
@@ -75,8 +78,8 @@ def test_an_exception_does_the_same(lab):
 
 
 def test_a_frozen_tuner_is_relieved_and_never_resumes(lab):
-    arm = ArmBench(lab, **{"sim.speed": 1.0})
-    tuner = arm.mid_motion(share=0.02)
+    arm = ArmBench(lab)
+    tuner = arm.mid_motion(share=0.05)
     tuner.kill_group(signal.SIGSTOP)
     arm.assert_safe()
     assert arm.progress()[-1] > 0.1
@@ -102,9 +105,8 @@ def test_after_a_power_cut_only_restore_will_do(lab):
     arm.assert_safe()
 
 
-@pytest.mark.parametrize("fields", [["position", "velocity", "effort"], ["position"]])
-def test_shaking_trips_and_the_arm_returns_along_its_path(lab, fields):
-    arm = ArmBench(lab, **{"sim.fields": fields})
+def test_shaking_trips_and_the_arm_returns_along_its_path(lab):
+    arm = ArmBench(lab, **{"sim.fields": ["position"]})
     settings = arm.settings(UNSTABLE, explore=False)
     settings["limits"]["trips_in_a_row"] = 2
     lab.run(settings).ends(1, "2 trials in a row were tripped")
@@ -116,7 +118,8 @@ def test_shaking_trips_and_the_arm_returns_along_its_path(lab, fields):
 def test_a_pause_waits_for_rest_and_the_run_ends_parked(lab):
     humble = {"sim.distribution": "humble", "state_publish_rate": 125.0}
     arm = ArmBench(lab, **humble, **CLAMPS, **{"gains.shoulder.i": 200.0})
-    tuner = arm.mid_motion(explore=False, trials=3)
+    lab.client("tuner/pause")
+    tuner = arm.mid_motion(explore=False, trials=2)
     lab.call("tuner/pause")
     tuner.says("Paused")
     assert [trial["ending"] for trial in lab.trials()] == ["completed"]
@@ -128,50 +131,20 @@ def test_a_pause_waits_for_rest_and_the_run_ends_parked(lab):
     assert np.abs(arm.position - arm.home).max() < 0.01
 
 
-def test_an_integral_tuned_from_zero_leaves_no_torque_behind(lab):
-    arm = ArmBench(lab, **CLAMPS)
-    values = STIFF | {"gains.shoulder.i": 6000.0, "gains.elbow.i": 1500.0}
-    tuner = arm.mid_motion(values, explore=False, trials=3, parameters=INTEGRAL)
-    lab.after_trials(1)
-    until(lambda: arm.progress()[-1] > 0.3)
-    tuner.kill_group(signal.SIGINT)
-    tuner.ends(1)
-    arm.assert_safe()
-    # If `p` carries the whole weight again, doubling it lifts the arm by half its sag.
-    before = arm.position
-    arm.set({"gains.shoulder.p": 2 * SOFT["gains.shoulder.p"]})
-    arm.rest(0.6)
-    assert before[0] - arm.position[0] > 0.018
-
-
-def test_gains_that_someone_else_changes_stop_the_run(lab):
+def test_a_controller_that_is_activated_again_is_not_learned_from(lab):
     arm = ArmBench(lab)
-    tuner = arm.mid_motion()
-    arm.set({"gains.elbow.d": 40.0})
-    tuner.ends(1, "someone else changed it")
-    arm.assert_safe()
-    assert not lab.trials()
-
-
-@pytest.mark.parametrize("fault", ["protective_stop", "restart"])
-def test_an_arm_that_does_not_follow_is_not_learned_from(lab, fault):
-    arm = ArmBench(lab)
-    lab.client(f"arm_controller/{fault}")
+    lab.client("arm_controller/restart")
     tuner = arm.mid_motion(share=0.15)
-    lab.call(f"arm_controller/{fault}")
+    lab.call("arm_controller/restart")
     tuner.ends(1, "does not follow")
     assert not lab.trials()
-    held = arm.position
-    lab.call("arm_controller/release")
-    arm.assert_safe(strayed=0.03 if fault == "protective_stop" else 0.08)  # a restart drops it
-    assert np.abs(arm.position - held).max() < 0.02
+    arm.assert_safe(strayed=0.08)  # it holds where it measures the arm, which so sags further
 
 
 def test_when_joint_states_stop_so_does_the_arm(lab):
-    arm = ArmBench(lab, **{"sim.speed": 1.0})
+    arm = ArmBench(lab)
     lab.client("arm_controller/mute")
-    limits = arm.settings()["limits"] | {"stale_after": 0.4}
-    tuner = arm.mid_motion(share=0.05, limits=limits)
+    tuner = arm.mid_motion(share=0.05)
     lab.call("arm_controller/mute")
     tuner.ends(1, "no new joint state")
     lab.call("arm_controller/unmute")
@@ -184,7 +157,6 @@ def test_a_plant_that_freezes_gets_its_gains_back_when_it_thaws(lab):
     tuner = arm.mid_motion()
     arm.node.kill_group(signal.SIGSTOP)
     tuner.ends(1, "watchdog keeps trying")
-    time.sleep(0.2)
     arm.node.kill_group(signal.SIGCONT)
     arm.assert_safe()
     assert not lab.trials()

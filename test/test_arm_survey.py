@@ -9,9 +9,7 @@ from simulated_link import JOINTS, SOFT, URDF, SimulatedLink
 
 from wp_controller.cli.jobs import load_job
 from wp_controller.rigs.trajectory_controller import findings
-from wp_controller.rigs.trajectory_controller.draft import draft
-from wp_controller.rigs.trajectory_controller.draft_motion import proposed_motion
-from wp_controller.rigs.trajectory_controller.survey import Survey
+from wp_controller.rigs.trajectory_controller.draft import draft_settings
 from wp_controller.schema.arguments import RosArguments
 from wp_controller.sim.arm.stand_in import SimSettings, StandIn
 
@@ -30,19 +28,14 @@ def velocity(p=(2.0, 2.0)):
 def survey_of(parameters=(), urdf_text=TEXT, **sim):
     settings = SimSettings(**{"urdf": URDF, "gravity_compensation": 0.0, "pose": (0.0, 0.3)} | sim)
     robot = StandIn(settings, SOFT | dict(parameters))
-    link = SimulatedLink(robot)
-    states = [state for _ in range(175) for state in link.receive()]
-    return Survey("/arm", robot.parameters, JOINTS, urdf_text, states)
+    return replace(SimulatedLink(robot).survey("/arm"), urdf_text=urdf_text)
 
 
 @pytest.fixture
 def init(tmp_path):
     def settings(survey, joints=JOINTS, amplitude=0.3):
-        assert findings.problems(survey, joints) == []
         file = tmp_path / "arm.yaml"
-        file.write_text(
-            draft(survey, proposed_motion(survey, joints, amplitude, []), joints, False, "/tuner")
-        )
+        file.write_text(draft_settings(survey, "/tuner", amplitude, joints))
         return load_job(RosArguments.parse("tuner", [], file)).settings
 
     return settings

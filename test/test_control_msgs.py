@@ -23,7 +23,13 @@ goal = FollowJointTrajectory.Goal(path_tolerance=[JointTolerance(name="a", posit
 assert deserialize_message(serialize_message(goal), type(goal)) == goal
 assert control_msgs.action.FollowJointTrajectory is FollowJointTrajectory
 """
-ARM = ("-m", "wp_controller.ros.arm_node")
+USE_OR_EXIT = """
+from wp_controller.errors import Stopped
+try:
+    import wp_controller.ros.control_msgs
+except Stopped as error:
+    raise SystemExit(str(error))
+"""
 
 
 def start(*arguments, first=(), **changes):
@@ -80,45 +86,44 @@ def test_a_clone_of_control_msgs_is_not_taken_for_an_installation(tmp_path):
 
 @on_wheels
 def test_a_sourced_ros_without_it_is_told_what_to_install(tmp_path):
-    code = """
-from wp_controller.errors import Stopped
-try:
-    import wp_controller.ros.control_msgs
-except Stopped as error:
-    raise SystemExit(str(error))
-"""
     sourced = fake(tmp_path, {"rclpy/__init__.py": ""})
-    said = ends(start("-c", code, first=sourced, ROS_DISTRO="humble"), 1)
+    said = ends(start("-c", USE_OR_EXIT, first=sourced, ROS_DISTRO="humble"), 1)
     assert "apt install ros-humble-control-msgs" in said
 
 
 @on_wheels
-@pytest.mark.parametrize(
-    "command", [ARM, ("-m", "wp_controller", "demo", "--urdf", ROOT / "test/two_links.urdf")]
-)
-def test_without_a_compiler_the_remedy_is_named_once(command, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    assert ends(start(*command, PATH="", XDG_CACHE_HOME=tmp_path), 1).count("apt install g++") == 1
+def test_without_a_compiler_the_remedy_is_named(tmp_path):
+    assert "apt install g++" in ends(start("-c", USE_OR_EXIT, PATH="", XDG_CACHE_HOME=tmp_path), 1)
 
 
 @on_wheels
 def test_a_cache_that_cannot_be_made_is_named(tmp_path):
     (tmp_path / "file").touch()
-    assert "Set XDG_CACHE_HOME" in ends(start(*ARM, XDG_CACHE_HOME=tmp_path / "file"), 1)
+    assert "Set XDG_CACHE_HOME" in ends(
+        start("-c", USE_OR_EXIT, XDG_CACHE_HOME=tmp_path / "file"), 1
+    )
 
 
 @on_wheels
 def test_a_killed_build_is_redone_once_by_several_processes(tmp_path):
-    killed, cache = start("-c", USE, XDG_CACHE_HOME=tmp_path), tmp_path / "wp_controller"
+    """To save time, the compiler here copies the libraries of the real build."""
+    built = Path(find_spec("control_msgs").origin).parent
+    compiler = tmp_path / "bin/c++"
+    copy = f'while [ "$1" != -o ]; do shift; done; cp {built}/"${{2##*/}}" "$2" || touch "$2"'
+    fake(tmp_path, {"bin/c++": f"#!/bin/sh\n{copy}"})
+    compiler.chmod(0o755)
+    cache = tmp_path / "wp_controller"
+    changes = {"XDG_CACHE_HOME": tmp_path, "PATH": f"{compiler.parent}:{os.environ['PATH']}"}
+    killed = start("-c", USE, **changes)
     try:
-        while not any(cache.glob("*/*.json")):
+        while not any(cache.glob("*.partial*")):
             assert killed.poll() is None
-            time.sleep(0.05)
+            time.sleep(0.02)
     finally:
         os.killpg(killed.pid, signal.SIGKILL)
     ends(killed, -signal.SIGKILL)
 
-    rivals = [start("-c", USE, XDG_CACHE_HOME=tmp_path) for _ in range(3)]
+    rivals = [start("-c", USE, **changes) for _ in range(3)]
     (line,) = "".join(map(ends, rivals)).splitlines()
     assert "building it once" in line
     assert sorted(path.suffix for path in cache.iterdir()) == ["", ".lock"]

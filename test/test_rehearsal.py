@@ -1,7 +1,6 @@
 """`demo --urdf` with the user's own robot, controller file and motion."""
 
 import json
-import subprocess
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -17,6 +16,8 @@ from wp_controller.files.urdf import joint_limits
 from wp_controller.files.xacro import read_description
 from wp_controller.motion.files import write_csv
 from wp_controller.motion.path import Motion
+from wp_controller.tuning.journal import read_journal
+from wp_controller.tuning.result import read_result
 
 ROOT = Path(__file__).parent.parent
 URDF = (ROOT / "test/two_links.urdf").read_text()
@@ -57,7 +58,6 @@ def tagged(**offers):
 
 
 def chosen(description=URDF, **options):
-    pytest.importorskip("mujoco")
     unset = {"controllers": None, "controller": None, "interface": None, "joints": []}
     return controller_parameters(Namespace(**unset | options), description)
 
@@ -136,32 +136,29 @@ def test_an_arms_options_need_an_arm(capsys):
     assert "--joints needs --urdf" in capsys.readouterr().err
 
 
-def demo(folder, *words, trials=True):
-    """What the demo prints. Without `trials` it ends once it has shown its plan."""
-    skip = "" if trials else "commands.run = lambda _: None; "
-    code = f"from wp_controller.cli import commands, main; {skip}exit(main())"
-    command = [sys.executable, "-c", code, "demo", "--out", folder / "run", *words]
-    command += ["--ros-args", "-p", "trials:=8"]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=400)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-@pytest.mark.ros
 def test_a_slide_in_xacro_is_rehearsed_with_its_own_gains_and_motion(tmp_path, controllers):
     pytest.importorskip("xacro")
     robot, motion = tmp_path / "robot.xacro", tmp_path / "pick.csv"
     robot.write_text(XACRO)
     time, states = sampled(Motion.stops([0, 0.7], np.array([[0.1, 1], [0.13, 1.15]])), 50)
     write_csv(motion, ["shoulder", "elbow"], time, states[:, 0])
-    demo(tmp_path, "--urdf", robot, "--controllers", controllers, "--motion", motion)
-    header = json.loads((tmp_path / "run/journal.jsonl").read_text().splitlines()[0])
+    result = demo(tmp_path, "--urdf", robot, "--controllers", controllers, "--motion", motion)
+    header = next(read_journal(tmp_path / "run"))
     assert header["originals"]["gains.shoulder.p"] == 432
     assert str(motion) in json.dumps(header["settings"])
+    assert result["simulated"] and result["trials"] > 2 and not result["tripped"]
 
 
-@pytest.mark.ros
-def test_a_position_arm_is_rehearsed_under_position_commands(tmp_path):
+def test_a_position_arm_is_rehearsed_without_ros(tmp_path, capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "rclpy", None)
     (tmp_path / "robot.urdf").write_text(tagged(shoulder="position", elbow="position"))
-    shown = demo(tmp_path, "--urdf", tmp_path / "robot.urdf", "--joints", "elbow", trials=False)
+    brisk = ["--ros-args", "-p", "motion.move_time:=0.6", "-p", "trials:=9"]
+    result = demo(tmp_path, "--urdf", tmp_path / "robot.urdf", "--joints", "elbow", *brisk)
+    shown = capsys.readouterr().out
     assert "It tunes a correction" in shown and "elbow" in shown and "shoulder" not in shown
+    assert result["improved"]
+
+
+def demo(folder, *words):
+    assert main(["demo", "--out", *map(str, [folder / "run", *words])]) == 0
+    return read_result(folder / "run")

@@ -416,7 +416,7 @@ def test_the_node_looks_like_the_controller(distribution, node):
         assert descriptions[0].data == UR5.read_text()
 
         assert not accepts({p: 300.0, "gains.elbow_joint.d": 30})
-        assert not accepts({"sim.speed": 1.0})
+        assert not accepts({"sim.delay": 2})
         assert call(GetParameters, "get_parameters", names=[p]).values[0].double_value == 200
         assert accepts({"gains.elbow.p": 300.0}) == (distribution == "humble")
         assert accepts({p: 300.0})

@@ -25,9 +25,9 @@ class Client:
         self.joint_states = lab.collect(JointState, "joint_states")
         self.status = lab.collect(GoalStatusArray, f"{name}/_action/status", qos=LATCHED)
         self._action = lab.action(self._kind, name)
-        parameters = {"command_interfaces": ["position"], **parameters}
+        parameters = {"command_interfaces": ["position"], "sim.rate": 50.0, **parameters}
         self.arm = lab.python("-m", "wp_controller.ros.arm_node", parameters=parameters)
-        until(lambda: self._action.server_is_ready() and len(self.joint_states) > 100)
+        until(lambda: self._action.server_is_ready() and len(self.joint_states) > 20)
         self.names, self.home = self.joint_states[0].name, np.array(self.joint_states[0].position)
 
     def trajectory(self, distance, seconds):

@@ -7,8 +7,9 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from wp_controller.cli import commands, record, rehearsal, serve
+from wp_controller.cli import commands, demo, record, serve
 from wp_controller.errors import BadInput, Stopped
+from wp_controller.files.urdf import COMMAND_INTERFACES
 from wp_controller.schema.arguments import FLAG
 
 ROS_MODULES = ("rclpy", "rcl_interfaces", "builtin_interfaces", "std_srvs")
@@ -65,9 +66,9 @@ def _parser() -> argparse.ArgumentParser:
     out = {"type": Path, "metavar": "DIR", "help": "the run's folder (default: a new one in runs/)"}
     start = {"action": "store_true", "help": "do not wait for the ~/start service"}
 
-    add = command(rehearsal.demo)
+    add = command(demo.demo)
     add("--urdf", type=Path, metavar="FILE", help="simulate this arm, and rehearse the whole flow")
-    add("--interface", choices=rehearsal.INTERFACES, help="default: the controller's or the URDF's")
+    add("--interface", choices=COMMAND_INTERFACES, help="default: the controller's or the URDF's")
     add("--joints", nargs="+", default=[], metavar="JOINT", help="tune and move only these")
     add("--motion", nargs="+", type=Path, default=[], metavar="FILE", help="motions of your own")
     add("--controllers", type=Path, metavar="FILE", help="simulate the controller in this YAML")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from wp_controller import export as exporting
 from wp_controller import schema
-from wp_controller.cli.jobs import job_of_run, load_job, refuse_changes
+from wp_controller.cli.jobs import job_of_run, load_job, plan, refuse_changes
 from wp_controller.cli.resume import Standing, extension, keep_result, trials_in_file
 from wp_controller.cli.run import conclude, run_tuning
 from wp_controller.errors import BadInput, refuse
@@ -124,14 +124,16 @@ def _arm_draft(options: Namespace, arguments: RosArguments) -> str:
         raise BadInput("give --amplitude for a motion about the present pose, or --motion FILE")
     if options.amplitude is not None and not 0 < options.amplitude <= math.pi:
         raise BadInput(f"--amplitude must be above 0 and at most π rad, not {options.amplitude}")
-    from wp_controller.rigs.trajectory_controller.inspection import draft_settings
+    from wp_controller.rigs.trajectory_controller.draft import draft_settings
+    from wp_controller.rigs.trajectory_controller.inspection import survey_of
 
     controller = arguments.full(options.controller)
     if arguments.namespace == "/":  # a robot's topics are beside its controllers
         arguments = replace(arguments, namespace=controller.rpartition("/")[0] or "/")
     files = [str(path.absolute()) for path in options.motion]
+    survey = survey_of(arguments, controller)
     return draft_settings(
-        arguments, controller, options.amplitude, options.joints, options.integral, files
+        survey, arguments.node, options.amplitude, options.joints, files, options.integral
     )
 
 
@@ -154,15 +156,6 @@ def _creator(folder: Path | None) -> Callable[[Job], Journal]:
 def _run_job(job: Job, open_journal: Callable[[Job], Journal], start: bool) -> None:
     with rig_class(job.settings).opened(job, start) as (rig, found):
         run_tuning(found, open_journal(found), rig)
-
-
-def plan(job: Job) -> list[str]:
-    what = f"{len(job.parameters)} parameters" if job.parameters else "a correction of the command"
-    return [
-        f"It tunes {what} in at most {job.settings.trials} trials.",
-        f"The method is {job.settings.method}.",
-        *job.settings.plan(),
-    ]
 
 
 def _live_job(options: Namespace) -> Job:

@@ -1,4 +1,4 @@
-"""The demos: a simulated plant and the tuner, in two processes, out of any robot's reach.
+"""The `demo` command: a simulated plant and the tuner, in two processes, out of any robot's reach.
 
 Importing rclpy fixes the middleware, so nothing here may do that before `isolated` has chosen one.
 """
@@ -8,19 +8,20 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
-import uuid
+from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from wp_controller.cli import commands
 from wp_controller.errors import BadInput, Stopped
 from wp_controller.files.yaml_text import inline
+from wp_controller.schema.arguments import FLAG, demo_namespace
 
 TASKS = ("pendulum", "reinforce", "swing_up", "wheel")
-ARM_SPEED = 2.0  # simulated seconds per second
+ARM_OPTIONS = ("interface", "joints", "motion", "controllers", "controller")
 REACHING_OUT = (
     "ROS_STATIC_PEERS",
     "ROS_DISCOVERY_SERVER",
@@ -33,7 +34,33 @@ REACHING_OUT = (
 LOCAL_MIDDLEWARE = ("rmw_fastrtps_cpp", "rmw_cyclonedds_cpp", "rmw_fastrtps_dynamic_cpp")
 
 
+def demo(options: Namespace) -> None:
+    """Tune a simulated plant over ROS 2, or rehearse on a simulation of your own arm."""
+    for name in ARM_OPTIONS:
+        if getattr(options, name) and not options.urdf:
+            raise BadInput(f"--{name} needs --urdf")
+    if options.urdf:
+        from wp_controller.cli.rehearsal import rehearse  # needs MuJoCo
+
+        rehearse(options)
+        return
+    settings = config_path(options.task)
+    with isolated() as shared:
+        seeded = [*shared, "-p", f"seed:={options.seed}"]
+        tuner = [*seeded, "-p", "stop.patience:=0"]
+        if options.task == "wheel":  # its script runs under this interpreter, in this namespace
+            script = [sys.executable, str(files("wp_controller.ros") / "wheel_trial.py"), *shared]
+            tuner += ["-p", f"command:={inline(script)}"]
+            simulation = plant("wheel_node", seeded)
+        else:
+            simulation = plant("pendulum_node", [*seeded, "--params-file", str(settings)])
+        with simulation:
+            ros = [*tuner, *options.ros]
+            commands.run(Namespace(settings=settings, ros=ros, out=options.out, start=True))
+
+
 def config_path(task: str) -> Path:
+    """The settings file of a demo."""
     if task not in TASKS:
         raise BadInput(f"there is no demo {task!r}; choose {', '.join(TASKS)}")
     return Path(str(files("wp_controller") / "config" / f"{task}.yaml"))
@@ -47,7 +74,7 @@ def isolation() -> tuple[dict[str, str], str]:
     environment.pop("ROS_LOCALHOST_ONLY", None)
     if environment.get("ROS_DISTRO") == "humble":
         environment["ROS_LOCALHOST_ONLY"] = "1"
-    return environment, f"/demo_{uuid.uuid4().hex[:8]}"
+    return environment, demo_namespace()
 
 
 def _local_middleware() -> str:
@@ -85,14 +112,7 @@ def isolated() -> Iterator[list[str]]:
     with TemporaryDirectory() as home:
         os.environ.clear()
         os.environ.update(environment, ROS_HOME=home)
-        yield ["--ros-args", "-r", f"__ns:={namespace}", "-r", "/diagnostics:=diagnostics"]
-
-
-def arm_arguments(urdf: Path, seed: int) -> list[str]:
-    options = {"urdf": str(urdf.absolute()), "seed": seed, "speed": ARM_SPEED}
-    return [
-        word for name, value in options.items() for word in ("-p", f"sim.{name}:={inline(value)}")
-    ]
+        yield [FLAG, "-r", f"__ns:={namespace}", "-r", "/diagnostics:=diagnostics"]
 
 
 @contextmanager
@@ -100,8 +120,6 @@ def plant(module: str, arguments: Sequence[str]) -> Iterator[None]:
     """A simulated plant. Ctrl-C does not reach it, so the tuner can still stop it in good order."""
     from wp_controller.ros.process import PARENT
 
-    if module == "arm_node":  # any build is then over before the tuner starts to wait for the arm
-        import_module("wp_controller.ros.control_msgs")
     command = [sys.executable, "-m", f"wp_controller.ros.{module}", *arguments]
     environment = os.environ | {PARENT: str(os.getpid()), "PYTHONPATH": os.pathsep.join(sys.path)}
     with subprocess.Popen(command, env=environment, start_new_session=True) as child:

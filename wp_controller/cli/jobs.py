@@ -57,6 +57,16 @@ def job_of_run(folder: Path) -> Job[Any]:
     return Job(settings, arguments, parameters, policy, resumed=True, **found)
 
 
+def plan(job: Job[Any]) -> list[str]:
+    """What a run would do, in lines for the user."""
+    what = f"{len(job.parameters)} parameters" if job.parameters else "a correction of the command"
+    return [
+        f"It tunes {what} in at most {job.settings.trials} trials.",
+        f"The method is {job.settings.method}.",
+        *job.settings.plan(),
+    ]
+
+
 def present_settings(job: Job[RunSettings]) -> RunSettings:
     """What the files that a run began with say now."""
     return own_settings(job.arguments.load(AllSettings)).resolved(job.arguments)

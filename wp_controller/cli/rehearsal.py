@@ -1,53 +1,57 @@
-"""The `demo` command: the whole flow on a simulated pendulum or wheel, or on the user's own arm."""
+"""`demo --urdf`: `init`, `check` and `run` on a simulation of the user's own arm."""
 
 from __future__ import annotations
 
 import math
-import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from wp_controller.cli import commands
-from wp_controller.cli.demo import arm_arguments, config_path, isolated, plant
-from wp_controller.cli.jobs import load_job
+from wp_controller.cli.jobs import load_job, plan
+from wp_controller.cli.run import run_tuning
 from wp_controller.errors import BadInput
 from wp_controller.files import urdf
+from wp_controller.files.urdf import COMMAND_INTERFACES
 from wp_controller.files.xacro import read_description
-from wp_controller.files.yaml_text import inline
 from wp_controller.motion.files import read_motion
+from wp_controller.rigs.trajectory_controller.draft import draft_settings
 from wp_controller.rigs.trajectory_controller.draft_motion import brisk_amplitude
-from wp_controller.schema.arguments import RosArguments
+from wp_controller.rigs.trajectory_controller.simulated import SimulatedRig, StandInLink
+from wp_controller.schema.arguments import FLAG, RosArguments, demo_namespace
 from wp_controller.sim.arm.controller_file import read_controller
+from wp_controller.sim.arm.model import arm_joints
+from wp_controller.sim.arm.stand_in import SimSettings, StandIn
 from wp_controller.spelling import advice, listing
-from wp_controller.tuning.journal import run_folder
+from wp_controller.tuning.journal import Journal, run_folder
 from wp_controller.tuning.progress import say
 
-INTERFACES = ("position", "velocity", "effort")  # of those that a robot offers, the first counts
-ARM_OPTIONS = ("interface", "joints", "motion", "controllers", "controller")
 AMPLITUDE = 0.3  # rad, at most
 
 
-def demo(options: Namespace) -> None:
-    """Tune a simulated plant, in two ROS 2 processes."""
-    for name in ARM_OPTIONS:
-        if getattr(options, name) and not options.urdf:
-            raise BadInput(f"--{name} needs --urdf")
-    if options.controller and not options.controllers:
-        raise BadInput("--controller needs --controllers")
-    with isolated() as shared:
-        ros = [*shared, "-p", f"seed:={options.seed}", "-p", "stop.patience:=0", *options.ros]
-        task = _wheel if options.task == "wheel" else _pendulum
-        (_arm if options.urdf else task)(options, shared, ros)
+def rehearse(options: Namespace) -> None:
+    """Write settings for the simulated arm into the run's folder, show the plan, and run it."""
+    robot = _simulated_arm(options)
+    link, folder = StandInLink(robot), run_folder(options.out)
+    words = [FLAG, "-p", f"seed:={options.seed}", *options.ros, "-r", f"__ns:={demo_namespace()}"]
+    tuner = RosArguments.parse("tuner", words)
+    survey = link.survey(tuner.full("arm_controller"))
+    files = [str(path.absolute()) for path in options.motion]
+    amplitude = None if files else brisk_amplitude(map(survey.limits, survey.joints), AMPLITUDE)
+    text = draft_settings(survey, tuner.node, amplitude, options.joints, files)
+    (settings := folder / "settings.yaml").write_text(text, encoding="utf-8")
+    say(f"Wrote {settings}")
+    job = load_job(RosArguments.parse("tuner", words, settings))
+    say("\n".join(plan(job)))
+    rig = SimulatedRig(job, link)
+    run_tuning(rig.job, Journal.create(folder, rig.job.header()), rig)
 
 
 def controller_parameters(options: Namespace, description: str) -> dict[str, Any]:
     """The parameters of the simulated controller. Says where its command interface comes from."""
-    from wp_controller.sim.arm.model import arm_joints  # needs MuJoCo
-
+    if options.controller and not options.controllers:
+        raise BadInput("--controller needs --controllers")
     moving, offered = urdf.joint_limits(description), urdf.command_interfaces(description)
     parameters: dict[str, Any] = {}
     if options.controllers:
@@ -80,59 +84,25 @@ def _tagged(offers: Sequence[Sequence[str]]) -> tuple[list[str], str]:
     """The interface that every joint offers, and where that is written."""
     if not offers:
         return ["effort"], "since no ros2_control tag names one. --interface chooses another"
-    shared = [name for name in INTERFACES if all(name in offer for offer in offers)]
+    shared = [name for name in COMMAND_INTERFACES if all(name in offer for offer in offers)]
     if not shared:
         raise BadInput("the joints in the ros2_control tag share no interface. Give --interface")
     others = f", which also offers {' and '.join(shared[1:])}" * (len(shared) > 1)
     return shared[:1], f"from the URDF's ros2_control tag{others}"
 
 
-def _pendulum(options: Namespace, shared: list[str], ros: list[str]) -> None:
-    settings = config_path(options.task)
-    own = ["-p", f"seed:={options.seed}", "--params-file", str(settings)]
-    with plant("pendulum_node", [*shared, *own]):
-        commands.run(Namespace(settings=settings, ros=ros, out=options.out, start=True))
-
-
-def _wheel(options: Namespace, shared: list[str], ros: list[str]) -> None:
-    """The trials' script runs under this interpreter, and in the demo's namespace."""
-    script = [sys.executable, str(files("wp_controller.ros") / "wheel_trial.py"), *shared]
-    ros = ["-p", f"command:={inline(script)}", *ros]
-    with plant("wheel_node", [*shared, "-p", f"seed:={options.seed}"]):
-        commands.run(Namespace(settings=config_path("wheel"), ros=ros, out=options.out, start=True))
-
-
-def _arm(options: Namespace, shared: list[str], ros: list[str]) -> None:
-    from wp_controller.sim.arm.stand_in import SimSettings, StandIn
-
+def _simulated_arm(options: Namespace) -> StandIn:
+    """It starts where the first of the user's motions does, if there are any."""
     description = read_description(options.urdf)
     parameters = controller_parameters(options, description)
-    joints, limits = parameters["joints"], urdf.joint_limits(description)
-    sim: dict[str, Any] = {
-        "rate": float(min(SimSettings.rate, parameters.get("update_rate", math.inf)))
-    }
-    if motions := [read_motion(file, joints) for file in options.motion]:
-        sim["pose"] = tuple(motions[0].start.tolist())
+    motions = [read_motion(file, parameters["joints"]) for file in options.motion]
     with TemporaryDirectory() as scratch:
-        robot = Path(scratch, "robot.urdf")
-        robot.write_text(description, encoding="utf-8")
-        StandIn(SimSettings(urdf=str(robot), **sim), parameters)  # refuses what it cannot simulate
-        arguments = [*shared, *arm_arguments(robot, options.seed)]
-        for name, value in (parameters | {f"sim.{key}": sim[key] for key in sim}).items():
-            arguments += ["-p", f"{name}:={inline(value)}"]
-        folder = run_folder(options.out)
-        settings = folder / "settings.yaml"
-        amplitude = brisk_amplitude((limits[joint] for joint in joints), AMPLITUDE)
-        choices = {
-            "controller": "arm_controller",
-            "amplitude": None if motions else amplitude,
-            "joints": options.joints,
-            "motion": options.motion,
-            "integral": False,
-            "node": None,
-            "parameters": [],
-        }
-        with plant("arm_node", arguments):
-            commands.init(Namespace(ros=ros, out=settings, **choices))
-            say("\n".join(commands.plan(load_job(RosArguments.parse("tuner", ros, settings)))))
-            commands.run(Namespace(settings=settings, ros=ros, out=folder, start=True))
+        file = Path(scratch, "robot.urdf")
+        file.write_text(description, encoding="utf-8")
+        settings = SimSettings(
+            urdf=str(file),
+            seed=options.seed,
+            rate=min(SimSettings.rate, parameters.get("update_rate", math.inf)),
+            pose=tuple(motions[0].start.tolist()) if motions else (),
+        )
+        return StandIn(settings, parameters)

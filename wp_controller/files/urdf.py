@@ -10,6 +10,7 @@ from xml.parsers import expat
 
 from wp_controller.errors import BadInput
 
+COMMAND_INTERFACES = ("position", "velocity", "effort")  # of several, the first counts
 MAX_SIZE = 10_000_000  # characters
 MOVING = ("revolute", "continuous", "prismatic")
 _MASS = ("inertial/mass", "value")

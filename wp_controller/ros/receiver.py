@@ -95,6 +95,12 @@ class Receiver:
                 self._process.wake()
         return came
 
+    def discard(self, kind: type) -> None:
+        """Drop the queued messages of one type. Left as bytes, they go faster than any can come."""
+        for subscription, _ in self._subscriptions:
+            while subscription.msg_type is kind and subscription.handle.take_message(kind, True):
+                pass
+
     @cached_property
     def _waits(self) -> Any:
         context = self._process.node.context.handle

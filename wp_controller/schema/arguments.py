@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,11 @@ from wp_controller.schema import loader
 
 T = TypeVar("T")
 FLAG = "--ros-args"
+
+
+def demo_namespace() -> str:
+    """A new namespace, by which a run is known to be simulated."""
+    return f"/demo_{os.urandom(4).hex()}"
 
 
 def is_demo(name: str) -> bool:

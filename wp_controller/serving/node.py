@@ -12,9 +12,9 @@ from typing import Any
 from std_msgs.msg import String
 
 from wp_controller.errors import Stopped
-from wp_controller.rigs.trajectory_controller.inspection import LATCHED
 from wp_controller.rigs.trajectory_controller.ros_link import Address
 from wp_controller.rigs.trajectory_controller.survey import Survey
+from wp_controller.ros.messages import LATCHED
 from wp_controller.ros.parameter_client import ParameterClient
 from wp_controller.ros.process import DISCOVERY, Process, ros_process
 from wp_controller.ros.watchdog import Watchdog

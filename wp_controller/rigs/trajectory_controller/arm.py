@@ -39,6 +39,7 @@ class Arm:
         self._by_position = self._setup.interface == "position"
         self._check = check
         self._glanced = -math.inf
+        self.rehearsal: Recording | None = None  # of the slow pass
         self._states: list[ControllerState] = []  # of the last pass
 
     def take_over(self, anywhere: bool) -> None:
@@ -66,7 +67,7 @@ class Arm:
         self._rescue.adopt()
         executor.guard = self._guard
 
-    def rehearse(self) -> Recording:
+    def rehearse(self) -> None:
         """Go slowly along the path under the original gains, and learn the arm's weight on it."""
         self.go_home()
         try:
@@ -82,9 +83,10 @@ class Arm:
                 "the driver echoes its commands as the state. Have it report its encoders"
             )
         self._rescue.loads.learn(recording)
-        return recording
+        self.rehearsal = recording
 
     def change(self, values: Values) -> None:
+        """Go to other values, and to the start of the path."""
         self._gains.change(values)
         self.go_home()
 

@@ -7,14 +7,24 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from wp_controller.errors import BadInput, Stopped
+from wp_controller.errors import BadInput, Stopped, refuse
 from wp_controller.files.yaml_text import inline
 from wp_controller.learners import LOOP_METHOD
 from wp_controller.motion.path import Motion
 from wp_controller.motion.route import Route
 from wp_controller.motion.settings import MotionSettings
-from wp_controller.rigs.trajectory_controller.draft_motion import CLEARANCE, top_speeds, units
-from wp_controller.rigs.trajectory_controller.findings import ROOM, integral_problem
+from wp_controller.rigs.trajectory_controller.draft_motion import (
+    CLEARANCE,
+    proposed_motion,
+    top_speeds,
+    units,
+)
+from wp_controller.rigs.trajectory_controller.findings import (
+    ROOM,
+    integral_problem,
+    link_problems,
+    problems,
+)
 from wp_controller.rigs.trajectory_controller.gains import gain
 from wp_controller.rigs.trajectory_controller.survey import Survey
 from wp_controller.spelling import advice
@@ -29,7 +39,31 @@ DRIVE_SHAKE = 0.3  # rad/s: a coarse encoder alone gives a third of this
 REACH = {"p": (4, 60), "i": (10, 100), "d": (4, 20)}  # the bounds, as factors down and up
 
 
-def chosen_joints(survey: Survey, named: Sequence[str]) -> list[str]:
+def draft_settings(
+    survey: Survey,
+    node: str,
+    amplitude: float | None,
+    joints: Sequence[str] = (),
+    files: Sequence[str] = (),
+    integral: bool = False,
+) -> str:
+    """The text of the first settings for an arm. Raises Stopped if it cannot be tuned as it is.
+
+    Args:
+        node: The tuner's full name.
+        amplitude: How far in rad each joint may move. With None, only the `files` are run.
+        joints: Those to move and tune. By default, all.
+        files: Motions of the user's own.
+        integral: Whether to tune an `i` that is 0 now.
+    """
+    refuse(list(link_problems(survey)))
+    chosen = _chosen_joints(survey, joints)
+    refuse(problems(survey, chosen))
+    motion = proposed_motion(survey, chosen, amplitude, files)
+    return _text(survey, motion, chosen, integral, node)
+
+
+def _chosen_joints(survey: Survey, named: Sequence[str]) -> list[str]:
     """The `named` joints in the controller's order, or all if none are named."""
     joints = survey.joints
     for joint in named:
@@ -38,7 +72,7 @@ def chosen_joints(survey: Survey, named: Sequence[str]) -> list[str]:
     return [joint for joint in joints if joint in named or not named]
 
 
-def draft(
+def _text(
     survey: Survey, motion: MotionSettings, chosen: Sequence[str], integral: bool, node: str
 ) -> str:
     """Settings that tune the `chosen` joints on `motion`."""

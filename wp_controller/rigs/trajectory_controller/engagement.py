@@ -34,7 +34,11 @@ class Engagement:
     path: Motion
     watchdog: Watchdog
     folder: Path
-    rehearsal: Recording | None = None  # of the last slow pass
+
+    @property
+    def rehearsal(self) -> Recording | None:
+        """The recording of the last slow pass."""
+        return self._arm.rehearsal
 
     @contextmanager
     def in_charge(self, anywhere: bool) -> Iterator[None]:
@@ -54,7 +58,7 @@ class Engagement:
         stop.rescue.executor.before_sending = lambda: self.watchdog.tell(stop.rescue.situation)
         self.watchdog.tell(stop.rescue.situation)
         with self._worker.running(self.watchdog):
-            self.rehearsal = self._worker.do(self._arm.rehearse)
+            self._worker.do(self._arm.rehearse)
             yield
 
     def try_values(

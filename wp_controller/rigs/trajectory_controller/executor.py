@@ -47,6 +47,7 @@ class TrajectoryExecutor:
         self.recorded: list[ControllerState] | None = None  # grows, if it is a list
         self._setup = setup
         self._heard = -math.inf
+        self._watched = 0.0  # s that have passed for the controller, across any reset
         self.silent = True  # no state has come for limits.stale_after
         self._again: Callable[[], None] = lambda: None  # sends the goal that is wanted
         self._attempts: list[Goal] = []  # each time that it was sent
@@ -56,6 +57,7 @@ class TrajectoryExecutor:
 
     @property
     def state(self) -> ControllerState:
+        """The last one that has come."""
         return self.recent[-1]
 
     @property
@@ -86,16 +88,25 @@ class TrajectoryExecutor:
             self.guard, self.patience = before
 
     def wait(self, until: Callable[[], object], timeout: float = math.inf) -> bool:
-        """False if `timeout` seconds passed first."""
-        deadline = self.link.now() + timeout
+        """Take in states until `until()` holds. False if `timeout` seconds passed first."""
+        overdue = self.deadline(timeout)
         while True:
             self._take_states()
             self.guard()
             self._resend()
             if until():
                 return True
-            if self.link.now() > deadline:
+            if overdue():
                 return False
+
+    def deadline(self, seconds: float) -> Callable[[], bool]:
+        """A function that says whether `seconds` have passed since this call.
+
+        While states come, they must have passed for the controller too, or a simulation that runs
+        slowly would never have time to come to rest.
+        """
+        ours, theirs = self.link.now() + seconds, self._watched + seconds
+        return lambda: self.link.now() > ours and (self.silent or self._watched > theirs)
 
     def wait_for(self, seconds: float) -> None:
         """Let so much of the controller's time pass."""
@@ -157,14 +168,18 @@ class TrajectoryExecutor:
     def _send(self, motion: Motion, stiffness: Array, path: Motion | None = None) -> None:
         leads_away = np.abs(motion.end - self.state.reference[0]).max() > EXACT
         goal = Goal(motion, stiffness, self.time, path=path, leads_away=bool(leads_away))
-        if self.running and self.running.elapsed > RESEND_HOLD:  # the watchdog is told of each
-            self.goals = [old for old in self.goals if old.sent > self.running.sent - SUPERSEDED]
-        older = [old for old in self.goals[:-KEPT_GOALS] if old is self.running]
-        self.goals = [*older, *self.goals[-KEPT_GOALS:], goal]
+        self.goals = [*self._still_possible(), goal]
         self._attempts.append(goal)
         self.before_sending()
         self._accepted = self.link.send(motion)
         self._awaited_since = math.inf
+
+    def _still_possible(self) -> list[Goal]:
+        """The goals that run or may yet start. The watchdog is told of each, so they are few."""
+        running, latest = self.running, self.goals[-KEPT_GOALS:]
+        if running and running.elapsed > RESEND_HOLD:
+            latest = [goal for goal in latest if goal.sent > running.sent - SUPERSEDED]
+        return [goal for goal in self.goals if goal is running or goal in latest]
 
     def _take_states(self) -> None:
         states = self.link.receive()
@@ -174,6 +189,8 @@ class TrajectoryExecutor:
                 if state.sample.time > self.time - RESET:  # out of order, or the clock has paused
                     continue
                 self.watch = Watch(self._setup)
+            elif self.recent:
+                self._watched += state.sample.time - self.time
             self.taken += 1
             self._heard = self.link.now()
             self.recent.append(state)

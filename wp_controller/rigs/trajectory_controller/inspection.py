@@ -8,26 +8,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
-from wp_controller.errors import Stopped, refuse
+from wp_controller.errors import Stopped
 from wp_controller.rigs.backup import ParameterBackup
 from wp_controller.rigs.trajectory_controller import findings
 from wp_controller.rigs.trajectory_controller.claim import Claim
-from wp_controller.rigs.trajectory_controller.draft import chosen_joints, draft
-from wp_controller.rigs.trajectory_controller.draft_motion import proposed_motion
 from wp_controller.rigs.trajectory_controller.link import ControllerState
 from wp_controller.rigs.trajectory_controller.ros_link import Address, RosLink
-from wp_controller.rigs.trajectory_controller.survey import Survey
+from wp_controller.rigs.trajectory_controller.survey import SURVEY_TIME, Survey
+from wp_controller.ros.messages import LATCHED
 from wp_controller.ros.parameter_client import ParameterClient
 from wp_controller.ros.process import DISCOVERY, Process, helper_process
 from wp_controller.schema.arguments import RosArguments
 from wp_controller.tuning.progress import say
 
-LISTEN = 0.7  # s, on this clock and on the controller's
-LISTEN_TO_MOTION = 2.5  # s
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+MOVING_SURVEY_TIME = 2.5  # s for which an arm that moves is watched
 
 
 class Inspection:
@@ -81,7 +77,7 @@ class Inspection:
         since = time.monotonic()  # the first state, once that has come
         try:
             while (waited := time.monotonic() - since) < DISCOVERY and not self._process.signalled:
-                if waited > LISTEN and _are_enough(states):
+                if waited > SURVEY_TIME and _are_enough(states):
                     break
                 self._process.spin(0.0)
                 for state in self.link.receive():
@@ -99,22 +95,11 @@ def _are_enough(states: Sequence[ControllerState]) -> bool:
     if not states:
         return False
     moves = np.ptp([state.sample.position for state in states], axis=0).max() > findings.MOVED
-    return states[-1].sample.time - states[0].sample.time > (LISTEN_TO_MOTION if moves else LISTEN)
+    watched = states[-1].sample.time - states[0].sample.time
+    return watched > (MOVING_SURVEY_TIME if moves else SURVEY_TIME)
 
 
-def draft_settings(
-    arguments: RosArguments,
-    controller: str,
-    amplitude: float | None,
-    joints: Sequence[str],
-    integral: bool,
-    files: Sequence[str] = (),
-) -> str:
-    """The text of the first settings for a live controller; see `draft`."""
+def survey_of(arguments: RosArguments, controller: str) -> Survey:
+    """Start ROS, and look at a live controller."""
     with helper_process(arguments) as process:
-        survey = Inspection(process, ParameterClient(process, controller)).survey
-    refuse(list(findings.link_problems(survey)))
-    chosen = chosen_joints(survey, joints)
-    refuse(findings.problems(survey, chosen))
-    motion = proposed_motion(survey, chosen, amplitude, files)
-    return draft(survey, motion, chosen, integral, arguments.node)
+        return Inspection(process, ParameterClient(process, controller)).survey

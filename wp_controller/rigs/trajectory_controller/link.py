@@ -13,6 +13,7 @@ from wp_controller.motion.settings import LimitSettings, MotionSettings
 from wp_controller.rigs.trajectory_controller.gains import Values
 
 ROUNDING = 1e-9  # rad/s
+OUTPUTS = {"effort": "effort", "velocity": "velocities", "position": "positions"}  # field names
 BATCH = 100  # states from which `receive` leaves the rest for its next call
 
 

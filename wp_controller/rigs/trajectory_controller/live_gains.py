@@ -162,11 +162,10 @@ class LiveGains:
     def _await_effect(self) -> Values:
         """The gains that stay as they were. States from before a change can follow its reply."""
         executor = self._executor
-        stamp, now = executor.time + LATE, executor.link.now() + LATE
+        overdue = executor.deadline(LATE)
 
         def decided() -> bool:
-            overdue = executor.time > stamp and executor.link.now() > now
-            return self._has_fresh_states() and (overdue or not self._differing(self.values))
+            return self._has_fresh_states() and (overdue() or not self._differing(self.values))
 
         executor.wait(decided)
         return self._differing(self.values)

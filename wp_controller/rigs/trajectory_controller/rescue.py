@@ -53,6 +53,7 @@ class Rescue:
 
     @property
     def situation(self) -> Situation:
+        """What to tell the watchdog before anything is sent."""
         return Situation(self.executor.goals, self.executor.latency, self.gains.values, self.loads)
 
     def take_up(self, situation: Situation) -> None:
@@ -82,7 +83,7 @@ class Rescue:
     def run(self, patience: float) -> None:
         """Keep trying for `patience` seconds. Raises Stopped with what could not be confirmed."""
         executor = self.executor
-        deadline = executor.link.now() + patience
+        overdue = executor.deadline(patience)
         self._reacted = False
         with executor.guarded_by(lambda: None, patience):
             executor.wait(lambda: not executor.silent, min(patience, INACTIVE))
@@ -91,7 +92,7 @@ class Rescue:
                     self._attempt()
                     return
                 except Stopped as error:
-                    if executor.link.now() > deadline:
+                    if overdue():
                         raise
                     with suppress(Stopped):
                         executor.wait(lambda: False, RETRY * isinstance(error, Refused))

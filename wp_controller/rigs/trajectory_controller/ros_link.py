@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 from action_msgs.msg import GoalStatus, GoalStatusArray
-from builtin_interfaces.msg import Duration
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
@@ -22,7 +21,7 @@ from wp_controller.errors import Stopped
 from wp_controller.motion.path import Motion
 from wp_controller.motion.sample import Sample, derived_velocity
 from wp_controller.rigs.trajectory_controller.gains import Values
-from wp_controller.rigs.trajectory_controller.link import BATCH, ControllerState
+from wp_controller.rigs.trajectory_controller.link import BATCH, OUTPUTS, ControllerState
 from wp_controller.ros.caller import Caller
 from wp_controller.ros.control_msgs import (
     FollowJointTrajectory,
@@ -30,6 +29,7 @@ from wp_controller.ros.control_msgs import (
     JointTrajectoryControllerState,
 )
 from wp_controller.ros.joint_states import JointStates
+from wp_controller.ros.messages import seconds, set_nanoseconds
 from wp_controller.ros.parameter_client import ParameterClient
 from wp_controller.ros.process import Process
 from wp_controller.ros.receiver import Receiver
@@ -37,9 +37,9 @@ from wp_controller.ros.receiver import Receiver
 SPEED_SCALING = "speed_scaling_state_broadcaster/speed_scaling"  # a UR's slider, in percent
 FULL_SPEED = 0.995
 WAIT = 0.005  # s for which `receive` waits
+BEHIND = 1.0  # s for which states may queue up, before they are passed over to catch up
 NO_TOLERANCE = -1.0
 UNDER_WAY = (GoalStatus.STATUS_ACCEPTED, GoalStatus.STATUS_EXECUTING, GoalStatus.STATUS_CANCELING)
-OUTPUTS = {"effort": "effort", "velocity": "velocities", "position": "positions"}
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,7 @@ class RosLink:
         self._effort_came = math.inf
         self._stale_after = math.inf
         self._taken = 0.0  # when the topics were last emptied
+        self._behind_since = math.inf
         self._states: list[ControllerState] = []
         self._last: Sample | None = None
         self._unanswered = False
@@ -110,18 +111,22 @@ class RosLink:
         return time.monotonic()
 
     def receive(self) -> list[ControllerState]:
+        """A computer that cannot keep up loses states, rather than check the limits late."""
         self._taken = time.monotonic()
+        if self._taken > self._behind_since + BEHIND:
+            self.flush()
         taken = self._receiver.turn(WAIT)
         while taken and len(self._states) < BATCH:
             taken = self._receiver.turn(0.0)
         self._receiver.check()
+        self._behind_since = min(self._behind_since, self._taken) if taken else math.inf
         states, self._states = self._states, []
         return states
 
     def flush(self) -> None:
         """Pass over the states that were kept while nobody took them."""
-        while len(self.receive()) >= BATCH:
-            pass
+        self._receiver.discard(JointTrajectoryControllerState)
+        self._behind_since = math.inf
 
     def send(self, motion: Motion) -> Callable[[], bool | None]:
         joints, tolerances = self.address.joints, self.address.tolerances
@@ -200,11 +205,6 @@ class RosLink:
         self._slider = message.data / 100
 
 
-def seconds(span: Any) -> float:
-    """A Time or a Duration message, in s."""
-    return span.sec + span.nanosec * 1e-9
-
-
 def trajectory_message(joints: Sequence[str], motion: Motion) -> JointTrajectory:
     """A message that starts `motion` when it arrives.
 
@@ -213,14 +213,12 @@ def trajectory_message(joints: Sequence[str], motion: Motion) -> JointTrajectory
     """
     points = []
     for at, (position, velocity, acceleration) in zip(motion.times, motion.knots, strict=True):
-        whole, nanoseconds = divmod(round(at * 1e9), 10**9)
-        points.append(
-            JointTrajectoryPoint(
-                positions=array.array("d", position.tobytes()),
-                velocities=array.array("d", velocity.tobytes()),
-                accelerations=array.array("d", acceleration.tobytes()),
-                time_from_start=Duration(sec=whole, nanosec=nanoseconds),
-            )
+        point = JointTrajectoryPoint(
+            positions=array.array("d", position.tobytes()),
+            velocities=array.array("d", velocity.tobytes()),
+            accelerations=array.array("d", acceleration.tobytes()),
         )
+        set_nanoseconds(point.time_from_start, round(at * 1e9))
+        points.append(point)
     points[-1].velocities = [0.0] * len(joints)  # Jazzy refuses a final one above 1.2e-7
     return JointTrajectory(joint_names=list(joints), points=points)

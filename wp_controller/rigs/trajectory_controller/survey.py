@@ -23,6 +23,7 @@ from wp_controller.rigs.trajectory_controller.gains_in_effect import differing_g
 from wp_controller.rigs.trajectory_controller.link import ControllerState, Setup
 from wp_controller.rigs.trajectory_controller.settings import ArmSettings
 
+SURVEY_TIME = 0.7  # s for which an arm at rest is watched
 UNLIMITED = JointLimits(-math.inf, math.inf, math.inf, math.inf, False, False)
 REPORT_CURRENT = ("ur_robot_driver/",)  # hardware plugins whose `effort` is in amperes
 OFFSET_SPEED = 0.6  # the share of limits.velocity at which a correction may change,
@@ -48,7 +49,7 @@ class Survey:
     def interface(self) -> str:
         """`position`, `velocity` or `effort`: the first of those that the controller commands."""
         commanded = self.parameters.get("command_interfaces") or []
-        return next((i for i in ("position", "velocity") if i in commanded), "effort")
+        return next((name for name in urdf.COMMAND_INTERFACES if name in commanded), "effort")
 
     @property
     def uses_gains(self) -> bool:

@@ -3,23 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from threading import Lock
 
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.action.server import GoalEvent, ServerGoalHandle
 from rclpy.node import Node
 
 from wp_controller.ros.control_msgs import FollowJointTrajectory, JointTolerance
-from wp_controller.ros.stand_in.messages import ArmClock, read_motion, seconds, write_point
-from wp_controller.sim.arm.goal import Goal, GoalTolerances, Status, Tolerance
+from wp_controller.ros.messages import seconds
+from wp_controller.ros.stand_in.messages import ArmClock, read_request, write_point
+from wp_controller.sim.arm.goal import ErrorCode, Goal, GoalTolerances, Status, Tolerance
 from wp_controller.sim.arm.stand_in import StandIn
 
 RESULT_TIMEOUT = {"jazzy": 10, "humble": 900}  # s for which an ended goal stays in the status
 
 
 class TrajectoryAction:
-    """As upstream, feedback and results go out at `action_monitor_rate`, not with the cycle."""
+    """As upstream, feedback and results go out at `action_monitor_rate`, not with the cycle.
 
-    def __init__(self, node: Node, robot: StandIn, clock: ArmClock) -> None:
+    Whoever uses the robot holds `lock`.
+    """
+
+    def __init__(self, node: Node, robot: StandIn, clock: ArmClock, lock: Lock) -> None:
+        self._lock = lock
         self._robot = robot
         self._clock = clock
         self._period = 1 / robot.parameters["action_monitor_rate"]  # s
@@ -38,7 +44,7 @@ class TrajectoryAction:
         )
 
     def monitor(self) -> None:
-        """Call this after each control cycle."""
+        """Call this after each control cycle, with the lock held."""
         if not self._current or self._robot.time < self._due:
             return
         self._due = self._robot.time + self._period - self._robot.period / 2
@@ -54,30 +60,34 @@ class TrajectoryAction:
         handle.publish_feedback(feedback)
 
     def _on_request(self, request: FollowJointTrajectory.Goal) -> GoalResponse:
-        names, points, stamp = self._motion = read_motion(request.trajectory, self._clock)
+        names, points, stamp = self._request = read_request(request.trajectory, self._clock)
         accepted = self._robot.controller.accepts(names, points, self._robot.time, stamp)
         return GoalResponse.ACCEPT if accepted else GoalResponse.REJECT
 
     def _on_accepted(self, handle: ServerGoalHandle) -> None:
-        """Follows `_on_request` with no cycle in between, so the controller takes the goal."""
         request = handle.request
         tolerances = GoalTolerances(
             _by_joint(request.path_tolerance),
             _by_joint(request.goal_tolerance),
             seconds(request.goal_time_tolerance),
         )
-        names, points, stamp = self._motion
-        goal = self._robot.send_goal(names, points, tolerances, stamp)
-        assert goal
-        # Not execute(): a callback that waits for the goal's end would be polled in every cycle.
-        handle._update_state(GoalEvent.EXECUTE)
-        self._finish()
-        self._current = handle, goal
-        self._due = self._robot.time + self._period
+        names, points, stamp = self._request  # `_on_request` has just read it
+        with self._lock:
+            goal = self._robot.send_goal(names, points, tolerances, stamp)
+            # Not execute(): a callback that waits for the goal's end would be polled all the time.
+            handle._update_state(GoalEvent.EXECUTE)
+            if goal is None:  # its end has passed since it was accepted
+                late = Goal(Status.ABORTED, ErrorCode.INVALID_GOAL)
+                self._server.notify_execute(handle, lambda _: _report(handle, late))
+                return
+            self._finish()
+            self._current = handle, goal
+            self._due = self._robot.time + self._period
 
     def _on_cancel(self, handle: ServerGoalHandle) -> CancelResponse:
-        if self._current and self._current[0] is handle:
-            self._robot.cancel(self._current[1])
+        with self._lock:
+            if self._current and self._current[0] is handle:
+                self._robot.cancel(self._current[1])
         return CancelResponse.ACCEPT
 
     def _finish(self) -> None:

@@ -6,13 +6,14 @@ from array import array
 from typing import NamedTuple
 
 import numpy as np
-from builtin_interfaces.msg import Duration, Time
+from builtin_interfaces.msg import Time
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
+from wp_controller.ros.messages import nanoseconds, seconds, set_nanoseconds
 from wp_controller.sim.arm.trajectory import Point
 
 
-class Motion(NamedTuple):
+class Request(NamedTuple):
     """What a JointTrajectory asks for."""
 
     names: list[str]
@@ -28,24 +29,21 @@ class ArmClock:
 
     def write(self, stamp: Time, time: float) -> None:
         """Set `stamp` to `time` (s of simulated time)."""
-        stamp.sec, stamp.nanosec = divmod(self._epoch + round(time * 1e9), 10**9)
+        set_nanoseconds(stamp, self._epoch + round(time * 1e9))
 
     def read(self, stamp: Time) -> float | None:
         """Simulated time (s), or None for a stamp of 0."""
-        nanoseconds = stamp.sec * 10**9 + stamp.nanosec
-        return (nanoseconds - self._epoch) / 1e9 if nanoseconds else None
+        count = nanoseconds(stamp)
+        return (count - self._epoch) / 1e9 if count else None
 
 
-def seconds(span: Duration) -> float:
-    return span.sec + span.nanosec / 1e9
-
-
-def read_motion(message: JointTrajectory, clock: ArmClock) -> Motion:
+def read_request(message: JointTrajectory, clock: ArmClock) -> Request:
+    """A trajectory message as plain values."""
     points = [
         Point(seconds(p.time_from_start), p.positions, p.velocities, p.accelerations, p.effort)
         for p in message.points
     ]
-    return Motion(message.joint_names, points, clock.read(message.header.stamp))
+    return Request(message.joint_names, points, clock.read(message.header.stamp))
 
 
 def write_point(message: JointTrajectoryPoint, point: Point) -> None:
@@ -53,5 +51,4 @@ def write_point(message: JointTrajectoryPoint, point: Point) -> None:
     for field in ("positions", "velocities", "accelerations", "effort"):
         if len(values := getattr(point, field)):
             setattr(message, field, array("d", np.asarray(values).tobytes()))
-    span = message.time_from_start
-    span.sec, span.nanosec = divmod(round(point.time * 1e9), 10**9)
+    set_nanoseconds(message.time_from_start, round(point.time * 1e9))

@@ -6,13 +6,13 @@ import time
 from array import array
 from collections.abc import Callable
 from functools import partial
+from threading import Lock
 from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.parameter import Parameter
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
@@ -21,23 +21,28 @@ from trajectory_msgs.msg import JointTrajectory
 from wp_controller import schema
 from wp_controller.errors import BadInput
 from wp_controller.ros.control_msgs import JointTrajectoryControllerState
+from wp_controller.ros.messages import LATCHED
 from wp_controller.ros.stand_in.action import TrajectoryAction
-from wp_controller.ros.stand_in.messages import ArmClock, read_motion, write_point
+from wp_controller.ros.stand_in.messages import ArmClock, read_request, write_point
 from wp_controller.schema.loader import ROS_OWN
 from wp_controller.sim.arm.parameters import is_read_only
 from wp_controller.sim.arm.stand_in import LIVE, SimSettings, StandIn
 from wp_controller.sim.arm.trajectory_controller import ControllerState
 
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 BEST_EFFORT = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 SIM = "sim."
 
 
 class ArmNode:
-    """Runs a StandIn on `node`, whose parameter overrides configure it."""
+    """Runs a StandIn on `node`, whose parameter overrides configure it.
+
+    The control cycle has a thread of its own, as in a controller manager. On a timer, the
+    executor's own work would take three times as long as the cycle.
+    """
 
     def __init__(self, node: Node) -> None:
         self._node = node
+        self._lock = Lock()  # held by whoever uses the robot
         own, controller = _split(_take_overrides(node))
         try:
             settings = schema.build(SimSettings, own)
@@ -66,7 +71,7 @@ class ArmNode:
         node.create_subscription(
             JointTrajectory, "~/joint_trajectory", self._on_trajectory, BEST_EFFORT
         )
-        self._action = TrajectoryAction(node, robot, self._clock)
+        self._action = TrajectoryAction(node, robot, self._clock, self._lock)
         self._offer("protective_stop", partial(setattr, robot.arm, "braked", True))
         self._offer("release", partial(setattr, robot.arm, "braked", False))
         self._offer("mute", partial(setattr, self, "_muted", True))
@@ -74,9 +79,16 @@ class ArmNode:
         self._offer("deactivate", robot.deactivate)
         self._offer("activate", robot.activate)
         self._offer("restart", robot.restart)
-        # A late timer skips the calls that it missed, so the arm never hurries after a stall.
-        steady = Clock(clock_type=ClockType.STEADY_TIME)
-        node.create_timer(robot.period / settings.speed, self._cycle, clock=steady)
+
+    def control(self, stopped: Callable[[], object]) -> None:
+        """Run control cycles until `stopped()`. After a stall, the arm does not hurry."""
+        robot, due = self._robot, time.monotonic()
+        while not stopped():
+            with self._lock:
+                self._cycle()
+            now = time.monotonic()
+            due = max(due + robot.period / robot.settings.speed, now)
+            time.sleep(due - now)
 
     def _declare(self, name: str, value: Any, read_only: bool) -> None:
         descriptor = ParameterDescriptor(read_only=read_only)
@@ -84,7 +96,8 @@ class ArmNode:
 
     def _offer(self, name: str, action: Callable[[], None]) -> None:
         def serve(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-            action()
+            with self._lock:
+                action()
             response.success = True
             return response
 
@@ -95,16 +108,19 @@ class ArmNode:
             return SetParametersResult(successful=False, reason="cannot undeclare a parameter")
         own, controller = _split({parameter.name: parameter.value for parameter in parameters})
         try:
-            if own:
-                self._robot.change_settings(own)
+            with self._lock:
+                if own:
+                    self._robot.change_settings(own)
+                if controller:
+                    self._robot.set_parameters(controller)
         except BadInput as error:
             return SetParametersResult(successful=False, reason=f"{SIM}{error}")
-        if controller:
-            self._robot.set_parameters(controller)
         return SetParametersResult(successful=True)
 
     def _on_trajectory(self, message: JointTrajectory) -> None:
-        self._robot.send_trajectory(*read_motion(message, self._clock))
+        request = read_request(message, self._clock)
+        with self._lock:
+            self._robot.send_trajectory(*request)
 
     def _cycle(self) -> None:
         robot = self._robot

@@ -6,7 +6,6 @@ the effort lags behind them, and the sensors are noisy.
 
 from __future__ import annotations
 
-import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
+from wp_controller.core.arrays import smoothing
 from wp_controller.errors import BadInput
 from wp_controller.files.urdf import JointLimits, joint_limits
 from wp_controller.schema import setting
@@ -135,8 +135,7 @@ class Arm:
         if not np.isfinite(command).all():
             self._effort = np.zeros_like(command)
         elif self._interface == "effort":
-            share = 1 - math.exp(-self._period / LAG)
-            self._effort += share * (self._saturate(command) - self._effort)
+            self._effort += smoothing(self._period, LAG) * (self._saturate(command) - self._effort)
         elif self._interface == "velocity":
             self._effort = self._saturate(self._velocity_loop(command))
         else:

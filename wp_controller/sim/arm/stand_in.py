@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from wp_controller import schema
+from wp_controller.core.arrays import whole_turns
 from wp_controller.errors import BadInput
 from wp_controller.files import urdf
 from wp_controller.schema import setting
@@ -26,7 +27,7 @@ FIELDS = ("position", "velocity", "effort")
 SOFT_BANDWIDTH = 10.0  # rad/s, of the default gains
 SAG = 0.05  # rad, the most that the default gains give way to gravity
 SETTLING = 4.0  # s simulated before the start
-LIVE = ("speed_scaling", "payload")  # the settings that may change while the arm runs
+LIVE = ("speed", "speed_scaling", "payload")  # the settings that may change while the arm runs
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,7 @@ class StandIn:
         self._wraps = settings.wrap & np.isin(joints, continuous)
         self._rng = np.random.default_rng(settings.seed)
         self._cycles = 0
+        self.measured = np.zeros((3, len(joints)))  # the last cycle's position, velocity and effort
         self._echoes = deque([(self.arm.home, 0 * self.arm.home)], maxlen=settings.delay + 1)
         self.change_settings({})
         self._settle()
@@ -155,7 +157,7 @@ class StandIn:
     def activate(self) -> None:
         """Activate the controller, unless it is active."""
         if not self.controller.active:
-            self.controller.activate(self._measured[0])
+            self.controller.activate(self.measured[0])
 
     def restart(self) -> None:
         """Deactivate and activate the controller."""
@@ -165,14 +167,14 @@ class StandIn:
     def step(self) -> None:
         """One control cycle. `time`, `joint_state` and `controller_state` then tell of it."""
         self._cycles += 1
-        self._measured = measured = self.arm.measure()
+        self.measured = measured = self.arm.measure()
         if self.settings.echo:
             measured[:2] = self._echoes[0]
             measured[0] += self.settings.echo_offset
         if self.settings.zero_effort:
             measured[2] = 0
         if self.settings.wrap:
-            measured[0] -= self._wraps * np.rint(measured[0] / (2 * np.pi)) * 2 * np.pi
+            measured[0] -= self._wraps * whole_turns(measured[0])
         command = self.controller.update(self.time, measured[0], measured[1])
         self._echoes.append(self.controller.commanded[:2])
         self.arm.step(command, enabled=self.controller.active)
@@ -183,7 +185,7 @@ class StandIn:
 
     def joint_state(self) -> dict[str, list[Any]]:
         """The fields of a JointState message, as the driver reports them."""
-        names, rows = self._names, np.hstack([self._measured, self._welded])
+        names, rows = self._names, np.hstack([self.measured, self._welded])
         if self.settings.shuffle:
             order = self._rng.permutation(len(names))
             names, rows = [names[j] for j in order], rows[:, order]

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from wp_controller.core.arrays import whole_turns
 from wp_controller.errors import BadInput
 from wp_controller.sim.arm.goal import Constraints, ErrorCode, Goal, GoalTolerances, Status, exceeds
 from wp_controller.sim.arm.parameters import PIDS
@@ -75,7 +76,9 @@ class TrajectoryController:
             else self._each_joint("gains.{}.angle_wraparound")
             | self._each_joint("gains.{}.normalize_error")
         )
+        self._any_wraps = bool(self._wraps.any())
         self._command = np.full(len(self.joints), math.nan)
+        self.error = np.zeros((2, len(self.joints)))  # of the last cycle, in rad and rad/s
         self._hold_point = Point(0.0, ())
         self._published = -math.inf
 
@@ -127,7 +130,8 @@ class TrajectoryController:
         """
         if not self.accepts(names, points, now, stamp):
             return False
-        self._incoming = [self._in_own_order(names, point) for point in points]
+        in_order = list(names) == self.joints
+        self._incoming = [p if in_order else self._in_own_order(names, p) for p in points]
         self._stamp, self._holding = stamp, False
         return True
 
@@ -174,10 +178,10 @@ class TrajectoryController:
         else:
             self._time += self.speed_scaling * self._period
         self.reference = self._trajectory.sample(self._time)
-        self._error = np.zeros((2, len(position)))
-        self._error[0] = self._shortest(self.reference.position - position)
+        self.error = np.zeros((2, len(position)))
+        self.error[0] = self._shortest(self.reference.position - position)
         if self._tracks_velocity:
-            self._error[1] = self.reference.velocity - velocity
+            self.error[1] = self.reference.velocity - velocity
         if self._holding or self._supervise(first):
             self._command = self._control()
         return self._command
@@ -196,7 +200,7 @@ class TrajectoryController:
             self._now,
             reference=Point(self._time, *self.reference[:3]),
             feedback=Point(self._now - self._start, *(self._position, self._velocity)[:rows]),
-            error=Point(0.0, *self._error[:rows]),
+            error=Point(0.0, *self.error[:rows]),
             output=output,
             speed_scaling_factor=self.speed_scaling if self._jazzy else None,
         )
@@ -214,7 +218,7 @@ class TrajectoryController:
         self.commanded = ahead
         if not self._uses_gains:
             return ahead.position if self._interface == "position" else ahead.velocity
-        feedback = self._pid.command(self._error[0], self._error[1], self._period)
+        feedback = self._pid.command(self.error[0], self.error[1], self._period)
         command = feedback + self._ff_velocity_scale * ahead.velocity
         return command + ahead.effort if self._feeds_effort else command
 
@@ -242,7 +246,7 @@ class TrajectoryController:
     def _supervise(self, first: bool) -> bool:
         """Check the tolerances, and end the goal when it is due. False after a violation."""
         limits, overdue = self._constraints, self._time - self._trajectory.last.time
-        if (overdue < 0 or first) and exceeds(self._error, limits.path):
+        if (overdue < 0 or first) and exceeds(self.error, limits.path):
             self._abort(
                 ErrorCode.PATH_TOLERANCE_VIOLATED, "Aborted due to path tolerance violation"
             )
@@ -253,7 +257,7 @@ class TrajectoryController:
         if timed_out:
             self._log("holding position: the command timed out")
             self._hold()
-        if timed_out or not exceeds(self._error, limits.goal):
+        if timed_out or not exceeds(self.error, limits.goal):
             if self.goal:
                 self._end_goal(Status.SUCCEEDED, reason="Goal successfully reached!")
                 self._hold(self._trajectory.last)
@@ -312,7 +316,7 @@ class TrajectoryController:
         return Point(point.time, *(r if len(g) else () for r, g in zip(rows, given, strict=True)))
 
     def _shortest(self, distance: np.ndarray) -> np.ndarray:
-        return distance - self._wraps * np.rint(distance / (2 * np.pi)) * 2 * np.pi
+        return distance - self._wraps * whole_turns(distance) if self._any_wraps else distance
 
     def _each_joint(self, pattern: str) -> np.ndarray:
         return np.array([self._parameters[pattern.format(joint)] for joint in self.joints])
