@@ -22,6 +22,8 @@ else
 endif
 
 BIN := $(VENV)/bin
+# The tests start hundreds of processes, and each would compile the whole package again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test bench lint
 .NOTPARALLEL:
@@ -30,7 +32,7 @@ demo: $(VENV)/has-arm
 	$(BIN)/python -m wp_controller demo $(ARGS)
 
 test: $(VENV)/has-test
-	$(BIN)/python -m pytest -n 4 --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest -n 6 --dist worksteal $(ARGS)
 
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks.race

@@ -12,7 +12,7 @@ from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
 from simulated_link import JOINTS, REACH, SOFT, STIFF, URDF
 
-SLOW_MOTION = 0.6  # leaves a busy machine 2 s to react while the arm is on its way
+SLOW_MOTION = 0.7  # leaves a busy machine 2 s to react while the arm is on its way
 
 
 class ArmBench:
@@ -25,7 +25,9 @@ class ArmBench:
             "sim.urdf": URDF,
             "sim.gravity_compensation": 0.0,
             "sim.pose": [0.0, 0.3],
-            "sim.speed": 1.5,
+            "update_rate": 125,
+            "sim.delay": 0,
+            "sim.speed": 2.0,
             "sim.rate": 50.0,
             "sim.clock_offset": -1e6,
         }
@@ -60,7 +62,7 @@ class ArmBench:
                 "move_time": 0.8,
                 "rest_time": 0.1,
             },
-            "limits": {"effort": [48.0, 16.0], "velocity": 3.0, "stale_after": 1.0},
+            "limits": {"effort": [48.0, 16.0], "velocity": 3.0, "stale_after": 2.0},
             "parameters": {"names": list(bounds), **bounds},
         } | more
 
@@ -89,7 +91,8 @@ class ArmBench:
     def mid_motion(self, values=STIFF, share=0.3, **more):
         """A run, caught `share` of the way out under `values`, in slow motion."""
         tuner = self.lab.run(self.settings(values, **more))
-        until(lambda: self.progress(50).max() > 0.9, 120, lambda: tuner.output)
+        tuner.says("Going through the motion")
+        until(lambda: self.progress(50).max() > 0.9, describe=lambda: tuner.output)
         until(lambda: self.progress()[-1] < 0.02)  # the slow pass is over
         self.set({"sim.speed": SLOW_MOTION})
         until(lambda: self.progress()[-1] > share, describe=lambda: tuner.output)

@@ -1,6 +1,7 @@
 """What others may do to an arm during a run, or before `apply`, on real processes."""
 
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from wp_controller.motion.cost import TRACKING_UNIT
 from wp_controller.ros.control_msgs import FollowJointTrajectory, JointTrajectoryControllerState
 from wp_controller.tuning.recordings import load_recording, recording_path
 
-pytestmark = pytest.mark.ros
+pytestmark = [pytest.mark.ros, pytest.mark.skipif(not find_spec("mujoco"), reason="needs MuJoCo")]
 
 FORMAT_1 = Path(__file__).parent / "format1"
 STATE = JointTrajectoryControllerState, "arm_controller/controller_state"
@@ -32,11 +33,12 @@ def test_the_cost_is_that_of_the_controllers_own_error(lab, interface):
     arm = ArmBench(lab, check_fields=interface == "effort", command_interfaces=[interface], **gains)
     states = lab.collect(*STATE, lambda m: (m.reference.positions[1], m.error.positions[1]), 5000)
     bounds = {name: {"start": value, "lower": 0.01, "upper": 99.0} for name, value in gains.items()}
-    lab.run(arm.settings(explore=False, trials=1, parameters=bounds)).ends(0)
+    lab.run(arm.settings(explore=False, trials=3, parameters=bounds))
+    lab.after_trials(1)
     trial = lab.trials()[0]
     recording = load_recording(recording_path(lab.out, trial["id"]))
     ticks = len(recording.time)
-    assert recording.time[-1] == pytest.approx(1.8, abs=0.01) and ticks > 440
+    assert recording.time[-1] == pytest.approx(1.8, abs=0.01) and ticks > 220
     marks = np.c_[recording.reference_position[:, 1], recording.error[:, 1]]  # no two are alike
     until(lambda: np.abs(np.array(states) - marks[-1]).sum(axis=1).min() < 1e-9)
     seen = np.array(states)
@@ -60,6 +62,27 @@ def test_limits_act_between_trials_while_the_terminal_is_blocked(lab):
     assert tuner.poll() is None and [trial["ending"] for trial in lab.trials()] == ["completed"]
 
 
+DAWDLER = """
+import time
+from wp_controller.rigs.trajectory_controller.ros_link import Address, RosLink
+from wp_controller.ros.process import ros_process
+
+with ros_process("dawdler") as process:
+    link = RosLink(process, Address("arm_controller", ["shoulder", "elbow"], "effort"), None, 10**5)
+    stamps = []
+    while len(stamps) < 2 or stamps[-1] - stamps[-2] < 1.0:
+        states = link.receive()
+        stamps += [state.sample.time for state in states[:1]]
+        time.sleep(0.01 * len(states))
+"""
+
+
+def test_a_reader_that_cannot_keep_up_skips_to_the_present(lab):
+    """A batch spans 0.8 s, and the queue never fills, so only a skip can end the dawdler."""
+    ArmBench(lab)
+    lab.python("-c", DAWDLER).ends(0, timeout=90)
+
+
 def test_the_run_yields_to_another_nodes_goal(lab):
     arm = ArmBench(lab)
     action = lab.action(FollowJointTrajectory, "arm_controller/follow_joint_trajectory")
@@ -72,7 +95,7 @@ def test_the_run_yields_to_another_nodes_goal(lab):
     sent = action.send_goal_async(FollowJointTrajectory.Goal(trajectory=trajectory))
     until(sent.done)
     outcome = sent.result().get_result_async()
-    arm.set({"sim.speed": 1.5})
+    arm.set({"sim.speed": 2.0})
     until(outcome.done)
     assert outcome.result().result.error_code == 0
     tuner.ends(1, "another node")

@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import nullcontext
+from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,6 +14,8 @@ from wp_controller.cli import commands, main
 from wp_controller.rigs.trajectory_controller.simulated import SimulatedRig, StandInLink
 from wp_controller.tuning.journal import read_journal
 from wp_controller.tuning.result import read_result
+
+pytestmark = pytest.mark.skipif(not find_spec("mujoco"), reason="needs MuJoCo")
 
 
 def opened(job, start):

@@ -1,5 +1,7 @@
 """The logic that watches and rescues an arm, on the stand-in and without ROS."""
 
+from importlib.util import find_spec
+
 import numpy as np
 import pytest
 from simulated_link import JOINTS, OTHER, SOFT, STIFF, UNSTABLE, Bench, started
@@ -11,6 +13,8 @@ from wp_controller.rigs.trajectory_controller.gains_in_effect import differing_g
 from wp_controller.rigs.trajectory_controller.hand_over import hand_over
 from wp_controller.rigs.trajectory_controller.link import BATCH
 from wp_controller.sim.arm.trajectory import Point
+
+pytestmark = pytest.mark.skipif(not find_spec("mujoco"), reason="needs MuJoCo")
 
 VELOCITY = {f"gains.{j}.{k}": v for j in JOINTS for k, v in (("p", 2.0), ("d", 0.0))}
 VELOCITY |= {"command_interfaces": ["velocity"]}

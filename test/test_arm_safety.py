@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import time
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -11,7 +12,9 @@ from arm_bench import ArmBench
 from lab import is_alive, until
 from simulated_link import STIFF, UNSTABLE
 
-pytestmark = pytest.mark.ros
+from wp_controller.ros.watchdog import TIMEOUT
+
+pytestmark = [pytest.mark.ros, pytest.mark.skipif(not find_spec("mujoco"), reason="needs MuJoCo")]
 
 CLAMPS = {"gains.shoulder.i_clamp": 20.0, "gains.elbow.i_clamp": 5.0}
 
@@ -37,7 +40,7 @@ def test_the_motion_stops_and_the_gains_come_back(lab, way):
 
 def test_a_killed_run_resumes_from_where_the_arm_was_held(lab):
     arm = ArmBench(lab, **{"sim.zero_effort": True})
-    tuner = arm.mid_motion(explore=False, trials=2)
+    tuner = arm.mid_motion(explore=False, trials=3)
     watchdog = tuner.watchdog
     tuner.kill_group()
     until(lambda: not is_alive(watchdog))
@@ -45,7 +48,7 @@ def test_a_killed_run_resumes_from_where_the_arm_was_held(lab):
     assert arm.progress()[-1] > 0.3
     lab.cli("resume", lab.out, "--start").ends(0)
     arm.assert_safe()
-    assert np.abs(arm.position - arm.home).max() < 0.01 and len(lab.trials()) == 2
+    assert np.abs(arm.position - arm.home).max() < 0.01 and len(lab.trials()) == 3
 
 
 @pytest.mark.skipif("WP_KILLS" not in os.environ, reason="a long campaign; set WP_KILLS")
@@ -61,7 +64,6 @@ def test_kills_spread_evenly_over_the_time_of_a_run(lab):
         tuner.ends(-9)
         until(lambda: lab.processes() == [arm.node.pid])
         arm.assert_safe(strayed=0.05)
-        arm.set({"sim.speed": 1.5})
         shown = map(int, re.findall(r"^trial (\d+)/", tuner.output, re.MULTILINE))
         assert max(shown, default=0) <= len(lab.trials())
         tuner = lab.cli("resume", lab.out, "--start")
@@ -79,7 +81,9 @@ def test_an_exception_does_the_same(lab):
 
 def test_a_frozen_tuner_is_relieved_and_never_resumes(lab):
     arm = ArmBench(lab)
+    lab.environment[TIMEOUT] = "1.5"
     tuner = arm.mid_motion(share=0.05)
+    arm.set({"sim.speed": 0.3})
     tuner.kill_group(signal.SIGSTOP)
     arm.assert_safe()
     assert arm.progress()[-1] > 0.1
@@ -106,8 +110,8 @@ def test_after_a_power_cut_only_restore_will_do(lab):
 
 
 def test_shaking_trips_and_the_arm_returns_along_its_path(lab):
-    arm = ArmBench(lab, **{"sim.fields": ["position"]})
-    settings = arm.settings(UNSTABLE, explore=False)
+    arm = ArmBench(lab, **{"sim.fields": ["position"], "sim.delay": 1})
+    settings = arm.settings(UNSTABLE, explore=False, trials=3)
     settings["limits"]["trips_in_a_row"] = 2
     lab.run(settings).ends(1, "2 trials in a row were tripped")
     assert {trial["blamed"] for trial in lab.trials() if trial["ending"] == "tripped"} == {"elbow"}
@@ -119,7 +123,7 @@ def test_a_pause_waits_for_rest_and_the_run_ends_parked(lab):
     humble = {"sim.distribution": "humble", "state_publish_rate": 125.0}
     arm = ArmBench(lab, **humble, **CLAMPS, **{"gains.shoulder.i": 200.0})
     lab.client("tuner/pause")
-    tuner = arm.mid_motion(explore=False, trials=2)
+    tuner = arm.mid_motion(explore=False, trials=3)
     lab.call("tuner/pause")
     tuner.says("Paused")
     assert [trial["ending"] for trial in lab.trials()] == ["completed"]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,8 @@ from wp_controller.rigs.trajectory_controller import findings
 from wp_controller.rigs.trajectory_controller.draft import draft_settings
 from wp_controller.schema.arguments import RosArguments
 from wp_controller.sim.arm.stand_in import SimSettings, StandIn
+
+pytestmark = pytest.mark.skipif(not find_spec("mujoco"), reason="needs MuJoCo")
 
 TEXT = Path(URDF).read_text()
 UR = """<ros2_control name="ur" type="system">

@@ -3,6 +3,7 @@
 import json
 import sys
 from argparse import Namespace
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,8 @@ from wp_controller.motion.files import write_csv
 from wp_controller.motion.path import Motion
 from wp_controller.tuning.journal import read_journal
 from wp_controller.tuning.result import read_result
+
+pytestmark = pytest.mark.skipif(not find_spec("mujoco"), reason="needs MuJoCo")
 
 ROOT = Path(__file__).parent.parent
 URDF = (ROOT / "test/two_links.urdf").read_text()

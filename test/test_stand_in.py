@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import uuid
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -17,6 +18,8 @@ from wp_controller.sim.arm.parameters import default_parameters
 from wp_controller.sim.arm.stand_in import UR5, SimSettings, StandIn
 from wp_controller.sim.arm.trajectory import Point
 from wp_controller.sim.arm.trajectory_controller import TrajectoryController
+
+pytestmark = pytest.mark.skipif(not find_spec("mujoco"), reason="needs MuJoCo")
 
 DT = 0.004
 BOTH = pytest.mark.parametrize("distribution", ["jazzy", "humble"])

@@ -1,5 +1,7 @@
 """The stand-in's goals, controller state and lifecycle, without ROS."""
 
+from importlib.util import find_spec
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,8 @@ from wp_controller.errors import BadInput
 from wp_controller.sim.arm.goal import ErrorCode, GoalTolerances, Status, Tolerance
 from wp_controller.sim.arm.stand_in import SimSettings, StandIn
 from wp_controller.sim.arm.trajectory import Point
+
+pytestmark = pytest.mark.skipif(not find_spec("mujoco"), reason="needs MuJoCo")
 
 BOTH = pytest.mark.parametrize("distribution", ["jazzy", "humble"])
 ELBOW = "elbow_joint"

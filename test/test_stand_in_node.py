@@ -1,9 +1,11 @@
 """The stand-in's action, controller state and lifecycle, as another node sees them."""
 
+from importlib.util import find_spec
+
 import numpy as np
 import pytest
 
-pytestmark = pytest.mark.ros
+pytestmark = [pytest.mark.ros, pytest.mark.skipif(not find_spec("mujoco"), reason="needs MuJoCo")]
 EXECUTING, SUCCEEDED, CANCELED, ABORTED = 2, 4, 5, 6
 
 

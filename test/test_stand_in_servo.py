@@ -1,12 +1,16 @@
 """The stand-in's position drives, its payload and its prismatic joints."""
 
+from importlib.util import find_spec
+
 import numpy as np
 import pytest
 
 from wp_controller.sim.arm.goal import Status
-from wp_controller.sim.arm.plant import ServoSettings
+from wp_controller.sim.arm.settings import ServoSettings
 from wp_controller.sim.arm.stand_in import UR5, SimSettings, StandIn
 from wp_controller.sim.arm.trajectory import Point
+
+pytestmark = pytest.mark.skipif(not find_spec("mujoco"), reason="needs MuJoCo")
 
 POSITION = {"command_interfaces": ["position"], "state_interfaces": ["position"]}
 FLAWLESS = {"sag": 0.0, "dead_band": 0.0, "encoder": 0.0}

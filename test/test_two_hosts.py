@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import uuid
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,7 @@ def sh(command):
 
 
 @pytest.mark.ros
+@pytest.mark.skipif(not find_spec("mujoco"), reason="needs MuJoCo")
 @pytest.mark.skipif(os.geteuid() != 0 or not shutil.which("nft"), reason="needs root and nftables")
 def test_loss_teaches_nothing_wrong_and_gains_come_back_after_a_partition(tmp_path):
     robot, desk = hosts = [f"wp{uuid.uuid4().hex[:6]}{end}" for end in "rd"]

@@ -40,7 +40,7 @@ def demo(options: Namespace) -> None:
         if getattr(options, name) and not options.urdf:
             raise BadInput(f"--{name} needs --urdf")
     if options.urdf:
-        from wp_controller.cli.rehearsal import rehearse  # needs MuJoCo
+        from wp_controller.cli.rehearsal import rehearse  # no other command needs its imports
 
         rehearse(options)
         return

@@ -30,6 +30,7 @@ class Standing:
 
     @classmethod
     def of(cls, folder: Path) -> Standing:
+        """Read the journal in `folder`."""
         standing = cls([])
         for record in read_journal(folder):
             standing.result = record["result"] if record["event"] == "end" else None

@@ -52,11 +52,13 @@ def run_tuning(job: Job[Any], journal: Journal, rig: Rig) -> Record:
 
 
 def conclude(folder: Path, result: Record) -> None:
+    """Show the result of a run that has ended, and write its files."""
     say(f"\n{summary(result)}")
     say(f"Report in {write_files(folder, result)}")
 
 
 def write_files(folder: Path, result: Record) -> Path:
+    """Write result.json and the report. Returns the report's path."""
     from wp_controller.report import write_report  # matplotlib takes a while to import
 
     write_atomically(folder / results.NAME, f"{json.dumps(result, indent=2)}\n".encode())

@@ -31,6 +31,7 @@ class Caller:
 
     @property
     def ready(self) -> bool:
+        """Whether the service has been discovered."""
         return bool(self._client.service_is_ready())
 
     def call(self, request: Any, repeat: bool = True) -> None:

@@ -67,6 +67,7 @@ class TunerNode:
 
     @property
     def start_hint(self) -> str:
+        """The command that starts the run."""
         return f"ros2 service call {self.ros.resolve_service_name('~/start')} std_srvs/srv/Trigger"
 
     def wait_for_start(self) -> None:
@@ -76,12 +77,14 @@ class TunerNode:
         self.announce("running")
 
     def announce(self, state: str, failed: bool = False) -> None:
+        """Publish a new state of the run on /diagnostics."""
         if state != self._state:
             self._state = state
             self._level = DiagnosticStatus.ERROR if failed else DiagnosticStatus.OK
             self._publish_status()
 
     def publish(self, record: Record, tally: Record) -> None:
+        """Publish the cost and the values of a trial; see `Rig.publish`."""
         cost = math.nan if record["cost"] is None else float(record["cost"])
         self._cost.publish(Float64(data=cost))
         values = [math.nan if isinstance(v, str) else float(v) for v in record["values"].values()]

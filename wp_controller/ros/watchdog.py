@@ -18,13 +18,14 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from wp_controller.errors import Stopped
+from wp_controller.errors import BadInput, Stopped
 from wp_controller.tuning.progress import say
 from wp_controller.tuning.stop_action import StopAction
 
 BEAT = 0.1  # s
-SILENCE = 0.7  # s without a heartbeat after which the watchdog acts
-UNANSWERED = 3.0  # s without an answer after which the watchdog counts as frozen
+SILENCE = 0.7  # s without a heartbeat after which the watchdog acts,
+TIMEOUT = "WP_CONTROLLER_WATCHDOG_TIMEOUT"  # unless this environment variable says otherwise
+UNANSWERED = 4  # times as long without an answer, after which the watchdog counts as frozen
 UNCONFIRMED = 3  # the watchdog's exit status if it could not make the plant safe
 OWN_PATIENCE = 4.0  # s for which the tuner tries, before it leaves the rest to the watchdog
 
@@ -44,6 +45,7 @@ class Watchdog:
         keep_open: Sequence[int] = (),
         with_ros: bool = True,
     ) -> None:
+        self._silence = _silence()
         self._pipe, theirs = Pipe()
         self._patience = patience
         self._log = folder / "guardian.log"
@@ -72,11 +74,12 @@ class Watchdog:
     def check(self) -> None:
         """Raise Stopped if it cannot be relied on, or may have taken over."""
         if self._has_lapsed():
-            raise Stopped("this process froze, so its watchdog took over")
+            raise Stopped(f"this process froze for {self._silence:g} s, so its watchdog took over")
         if self._fault:
             raise Stopped(self._fault)
 
     def tell(self, situation: object) -> None:
+        """Give the watchdog's StopAction what it must know if it has to act."""
         self._send("situation", situation)
 
     @contextmanager
@@ -111,6 +114,7 @@ class Watchdog:
             self._send("armed", False)
 
     def close(self) -> None:
+        """Dismiss the watchdog, unless it still has a plant to make safe."""
         self._send("close", None)
         self._dismissed = True
         self._heart.join()
@@ -130,9 +134,8 @@ class Watchdog:
         return "" if own.carry_out(OWN_PATIENCE) else own.problem
 
     def _has_lapsed(self) -> bool:
-        self._lapsed |= (
-            self._armed and not self._fault and time.monotonic() - self._fed > SILENCE - BEAT / 2
-        )
+        late = time.monotonic() - self._fed > self._silence - BEAT / 2
+        self._lapsed |= self._armed and not self._fault and late
         return self._lapsed
 
     def _send(self, kind: str, content: object) -> None:
@@ -152,7 +155,7 @@ class Watchdog:
                 while self._pipe.poll():
                     self.ready |= self._pipe.recv()
                     self._unanswered = 0
-                if self.ready and self._unanswered * BEAT > UNANSWERED:
+                if self.ready and self._unanswered * BEAT > UNANSWERED * self._silence:
                     self._fault = "the watchdog froze"
                 elif self._is_well():
                     self._fed = time.monotonic()
@@ -165,6 +168,7 @@ class Watchdog:
 
 
 def main() -> int:
+    """The watchdog's process. Its one argument is the descriptor of the pipe to the tuner."""
     pipe = Connection(int(sys.argv[1]))
     _, (make, patience, with_ros) = pipe.recv()
     with _hidden_node() if with_ros else nullcontext() as process:
@@ -178,6 +182,14 @@ def main() -> int:
         return 0 if safe else UNCONFIRMED
 
 
+def _silence() -> float:
+    text = os.environ.get(TIMEOUT) or str(SILENCE)
+    with suppress(ValueError):
+        if 3 * BEAT < float(text) <= 60:
+            return float(text)
+    raise BadInput(f"{TIMEOUT} must be above {3 * BEAT:g} and at most 60 (s), not {text!r}")
+
+
 def _hidden_node() -> AbstractContextManager[Any]:
     from wp_controller.ros.process import ros_process
 
@@ -187,9 +199,9 @@ def _hidden_node() -> AbstractContextManager[Any]:
 
 def _listen(pipe: Connection, action: StopAction) -> bool:
     """Answer heartbeats until the tuner is gone. Returns whether it left the plant in its care."""
-    armed = False
+    armed, silence = False, _silence()
     with suppress(EOFError, OSError):
-        while pipe.poll(SILENCE if armed else None):
+        while pipe.poll(silence if armed else None):
             kind, content = pipe.recv()
             if kind == "close":
                 break

@@ -16,7 +16,7 @@ JITTER = 0.001  # s by which its clocks may disagree
 
 
 @dataclass(eq=False)
-class Goal:
+class SentGoal:
     """A trajectory that was sent to the controller. Times are on the controller's clock."""
 
     motion: Motion
@@ -29,10 +29,12 @@ class Goal:
 
     @property
     def seen(self) -> bool:
+        """Whether the controller has been seen to run any of it."""
         return self.elapsed >= 0
 
     @property
     def finished(self) -> bool:
+        """Whether the controller has been seen to run all of it."""
         return self.elapsed >= self.motion.duration
 
     def without_probe(self, state: ControllerState) -> ControllerState:

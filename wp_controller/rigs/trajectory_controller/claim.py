@@ -29,9 +29,11 @@ class Claim:
 
     @property
     def contested(self) -> bool:
+        """Whether a tuner that has held the controller for longer has just been heard."""
         return time.monotonic() - self._outranked < 4 * PERIOD
 
     def stake(self) -> None:
+        """Begin to announce that this tuner holds the controller."""
         self._staked = time.monotonic()
         publisher = self._node.create_publisher(Float64MultiArray, self._topic, 10)
 

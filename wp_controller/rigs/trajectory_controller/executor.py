@@ -12,7 +12,7 @@ import numpy as np
 from wp_controller.core.arrays import Array
 from wp_controller.errors import Stopped
 from wp_controller.motion.path import Motion
-from wp_controller.rigs.trajectory_controller.active_trajectory import EXACT, Goal
+from wp_controller.rigs.trajectory_controller.active_trajectory import EXACT, SentGoal
 from wp_controller.rigs.trajectory_controller.gains_in_effect import LEAST_STATES
 from wp_controller.rigs.trajectory_controller.link import BATCH, ControllerState, Link, Setup
 from wp_controller.rigs.trajectory_controller.watch import Watch
@@ -37,8 +37,8 @@ class TrajectoryExecutor:
         self.guard: Callable[[], None] = lambda: None
         self.before_sending: Callable[[], None] = lambda: None
         self.patience = PATIENCE  # s for which an answer is awaited
-        self.goals: list[Goal] = []  # those that may be running, oldest first
-        self.running: Goal | None = None  # None while the reference is not ours
+        self.goals: list[SentGoal] = []  # those that may be running, oldest first
+        self.running: SentGoal | None = None  # None while the reference is not ours
         self.displaced = False  # the reference was ours, and then for a moment at least was not
         self.latency = 0.0  # s from the last state before a goal is sent to its start
         self.recent: deque[ControllerState] = deque(maxlen=LEAST_STATES)
@@ -50,7 +50,7 @@ class TrajectoryExecutor:
         self._watched = 0.0  # s that have passed for the controller, across any reset
         self.silent = True  # no state has come for limits.stale_after
         self._again: Callable[[], None] = lambda: None  # sends the goal that is wanted
-        self._attempts: list[Goal] = []  # each time that it was sent
+        self._attempts: list[SentGoal] = []  # each time that it was sent
         self._accepted: Callable[[], bool | None] = lambda: True
         self._resend_after = math.inf
         self._awaited_since = math.inf  # the stamp of the first state after the last sending
@@ -115,10 +115,11 @@ class TrajectoryExecutor:
 
     def adopt(self, stiffness: Array) -> None:
         """Take the reference, which is at rest, for our own."""
-        self.running = Goal(Motion.still(self.state.reference[0]), stiffness, self.time, math.inf)
+        still = Motion.still(self.state.reference[0])
+        self.running = SentGoal(still, stiffness, self.time, elapsed=math.inf)
         self.goals = [self.running]
 
-    def move(self, motion: Motion, probe: Motion | None = None) -> Goal:
+    def move(self, motion: Motion, probe: Motion | None = None) -> SentGoal:
         """Run a motion that starts at rest where the reference is, and wait for its end.
 
         A `probe` is added to the reference. The limits and any braking go by the motion alone.
@@ -167,14 +168,14 @@ class TrajectoryExecutor:
 
     def _send(self, motion: Motion, stiffness: Array, path: Motion | None = None) -> None:
         leads_away = np.abs(motion.end - self.state.reference[0]).max() > EXACT
-        goal = Goal(motion, stiffness, self.time, path=path, leads_away=bool(leads_away))
+        goal = SentGoal(motion, stiffness, self.time, path=path, leads_away=bool(leads_away))
         self.goals = [*self._still_possible(), goal]
         self._attempts.append(goal)
         self.before_sending()
         self._accepted = self.link.send(motion)
         self._awaited_since = math.inf
 
-    def _still_possible(self) -> list[Goal]:
+    def _still_possible(self) -> list[SentGoal]:
         """The goals that run or may yet start. The watchdog is told of each, so they are few."""
         running, latest = self.running, self.goals[-KEPT_GOALS:]
         if running and running.elapsed > RESEND_HOLD:

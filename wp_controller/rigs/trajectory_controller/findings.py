@@ -97,6 +97,7 @@ def settings_problems(survey: Survey, settings: ArmSettings, resumed: bool) -> l
 
 
 def warnings(survey: Survey) -> Iterator[str]:
+    """What the user should know, although it does not prevent a run."""
     if any(link_problems(survey)):
         return
     if not survey.measures_effort and survey.interface != "effort":

@@ -19,10 +19,12 @@ ON_HUMBLE = (*TUNABLE, "i_clamp")  # it declares the others if its file has them
 
 
 def gain(joint: str, kind: str) -> str:
+    """The parameter name of a joint's gain, such as `gains.elbow.p`."""
     return f"gains.{joint}.{kind}"
 
 
 def named(joints: Iterable[str], kinds: Iterable[str]) -> list[str]:
+    """The parameter names of each kind of gain, for each joint."""
     return [gain(joint, kind) for kind in kinds for joint in joints]
 
 

@@ -14,7 +14,7 @@ from wp_controller.core.arrays import Array
 from wp_controller.errors import Stopped
 from wp_controller.motion.path import BRAKE_TIME, Motion
 from wp_controller.rigs.trajectory_controller import gains
-from wp_controller.rigs.trajectory_controller.active_trajectory import Goal
+from wp_controller.rigs.trajectory_controller.active_trajectory import SentGoal
 from wp_controller.rigs.trajectory_controller.executor import TrajectoryExecutor, sag
 from wp_controller.rigs.trajectory_controller.faults import check_state
 from wp_controller.rigs.trajectory_controller.link import Link, Setup
@@ -35,7 +35,7 @@ TAUT = {"effort": 0.01, "velocity": 0.01, "position": 0.05}  # rad of error that
 class Situation:
     """What the watchdog has to know of the run so far."""
 
-    goals: list[Goal]
+    goals: list[SentGoal]
     latency: float
     values: gains.Values
     loads: Loads

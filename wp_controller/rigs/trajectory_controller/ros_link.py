@@ -105,6 +105,7 @@ class RosLink:
         return ""
 
     def connected(self) -> bool:
+        """Whether the action and all the parameter services have been discovered."""
         return self._goals.ready and not self.parameters.missing()
 
     def now(self) -> float:

@@ -38,6 +38,7 @@ class ArmSettings(JointSettings):
 
     @cached_property
     def route(self) -> Route:
+        """All the motions of a trial, joined into one closed path."""
         return Route.of(self.motion, self.joints)
 
     def path(self) -> Motion:

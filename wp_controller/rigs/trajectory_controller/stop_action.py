@@ -29,6 +29,7 @@ class ArmStop(StopAction):
         setup: Setup,
         arrays: dict[tuple[str, str], list[float]],
     ) -> ArmStop:
+        """Make one in the watchdog's process. For `arrays`, see ParameterClient."""
         client = ParameterClient(process, address.controller, setup.originals)
         client.arrays = arrays
         return cls(RosLink(process, address, client, WATCHDOG_DEPTH), setup)

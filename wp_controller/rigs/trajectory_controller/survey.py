@@ -53,6 +53,7 @@ class Survey:
 
     @property
     def uses_gains(self) -> bool:
+        """Whether the controller closes a PID loop of its own."""
         commanded = self.parameters.get("command_interfaces")
         open_loop = self.parameters.get("open_loop_control")
         return commanded == ["effort"] or (commanded == ["velocity"] and not open_loop)
@@ -98,10 +99,12 @@ class Survey:
 
     @property
     def measures_effort(self) -> bool:
+        """Whether joint_states has efforts that can be compared with limits.effort."""
         return self.states[-1].sample.effort is not None
 
     @cached_property
     def reports_current(self) -> bool:
+        """Whether the driver is known to report amperes in place of N m."""
         plugins = urdf.hardware_plugins(self.urdf_text) if self.urdf_text else {}
         return any(plugins.get(joint, "").startswith(REPORT_CURRENT) for joint in self.joints)
 

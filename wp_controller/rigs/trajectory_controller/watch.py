@@ -39,6 +39,7 @@ class Watch:
         self._pushed_at = math.inf
 
     def take(self, state: ControllerState) -> None:
+        """Check the next state. Its reference must be the path's, without any probe."""
         sample = state.sample
         demand = state.output if self._setup.interface == "effort" else None
         trip = self.monitor.check(sample, state.reference, demand)

@@ -26,8 +26,9 @@ from wp_controller.ros.stand_in.action import TrajectoryAction
 from wp_controller.ros.stand_in.messages import ArmClock, read_request, write_point
 from wp_controller.schema.loader import ROS_OWN
 from wp_controller.sim.arm.parameters import is_read_only
-from wp_controller.sim.arm.stand_in import LIVE, SimSettings, StandIn
-from wp_controller.sim.arm.trajectory_controller import ControllerState
+from wp_controller.sim.arm.settings import LIVE, SimSettings
+from wp_controller.sim.arm.stand_in import StandIn
+from wp_controller.sim.arm.trajectory_controller import PublishedState
 
 BEST_EFFORT = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 SIM = "sim."
@@ -133,7 +134,7 @@ class ArmNode:
             if not self._muted:
                 self._publish_joint_state()
 
-    def _publish_state(self, state: ControllerState) -> None:
+    def _publish_state(self, state: PublishedState) -> None:
         message = self._state
         self._clock.write(message.header.stamp, state.time)
         write_point(message.reference, state.reference)

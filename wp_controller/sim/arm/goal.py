@@ -40,6 +40,7 @@ class Goal:
 
     @property
     def done(self) -> bool:
+        """Whether it has succeeded, or has been cancelled or aborted."""
         return self.status != Status.EXECUTING
 
 
@@ -71,6 +72,7 @@ class Constraints:
 
     @classmethod
     def from_parameters(cls, parameters: Mapping[str, Any]) -> Constraints:
+        """The controller's own tolerances, from its `constraints.*` parameters."""
         joints = parameters["joints"]
         path, goal = np.zeros((2, 2, len(joints)))
         path[0] = [parameters[f"constraints.{joint}.trajectory"] for joint in joints]

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-import mujoco
 import numpy as np
 
 from wp_controller.errors import BadInput
 from wp_controller.files import urdf
+
+if TYPE_CHECKING:
+    import mujoco
 
 FINGER = re.compile("finger|gripper|knuckle|jaw|thumb", re.IGNORECASE)
 SMALLEST_MASS, SMALLEST_INERTIA = 1e-4, 1e-8  # kg, kg m^2
@@ -34,6 +37,8 @@ def arm_joints(urdf_text: str) -> list[str]:
 
 def build_model(urdf_text: str, joints: Sequence[str]) -> mujoco.MjModel:
     """Masses and kinematics only, with every joint but `joints` welded at 0."""
+    import mujoco
+
     source, limits = urdf.parse(urdf_text), urdf.joint_limits(urdf_text, hard=True)
     if not joints or len(set(joints) & set(limits)) < len(joints):
         raise BadInput(

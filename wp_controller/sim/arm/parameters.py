@@ -22,6 +22,7 @@ SLOWEST_RATE = 0.1  # Hz
 
 
 def default_parameters(distribution: str, joints: Sequence[str]) -> dict[str, Any]:
+    """Each parameter of a controller for `joints`, in `jazzy` or `humble`."""
     jazzy = distribution == "jazzy"
     gains = {**PIDS[distribution].DEFAULTS, "ff_velocity_scale": 0.0}
     parameters: dict[str, Any] = {
@@ -50,6 +51,7 @@ def default_parameters(distribution: str, joints: Sequence[str]) -> dict[str, An
 
 
 def is_read_only(name: str) -> bool:
+    """Whether a parameter can be set only before the controller starts."""
     return name.rpartition(".")[2] in _READ_ONLY
 
 

@@ -35,6 +35,7 @@ class Pid:
         raise NotImplementedError
 
     def command(self, error: np.ndarray, error_rate: np.ndarray, period: float) -> np.ndarray:
+        """The output for errors in rad and rad/s, shape (joints,), `period` s after the last."""
         raise NotImplementedError
 
 

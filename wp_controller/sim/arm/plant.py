@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import mujoco
 import numpy as np
@@ -16,8 +15,8 @@ import numpy as np
 from wp_controller.core.arrays import smoothing
 from wp_controller.errors import BadInput
 from wp_controller.files.urdf import JointLimits, joint_limits
-from wp_controller.schema import setting
 from wp_controller.sim.arm.model import build_model
+from wp_controller.sim.arm.settings import ServoSettings, SimSettings
 
 ARMATURE, DAMPING, FRICTION = 0.006, 0.02, 0.015  # per N m of the effort limit
 LAG = 0.008  # s, the effort's time constant
@@ -30,35 +29,18 @@ STICTION = 0.9999  # MuJoCo's impedance of dry friction. With its default, a stu
 REACH = 0.4  # rad, the room to move around the starting pose
 
 
-@dataclass(frozen=True)
-class ServoSettings:
-    """The drives under position commands: a PD loop for each joint, with no feed-forward.
-
-    Prismatic joints take m for rad.
-    """
-
-    bandwidth: float = setting(40.0, "Of each drive's loop", "rad/s", low=5, high=200)
-    sag: float = setting(0.005, "The most that gravity pulls a joint away", "rad", low=0, high=1)
-    dead_band: float = setting(0.001, "The error that friction holds", "rad", low=0, high=0.02)
-    encoder: float = setting(0.0002, "The step of measured positions", "rad", low=0, high=0.1)
-
-
-class Arm:
+class ArmPlant:
     """Takes one command every `period` seconds. Arrays follow the order of `joints`."""
 
     def __init__(
         self,
         urdf_text: str,
         joints: Sequence[str],
-        interface: str = "effort",
-        period: float = 0.004,
-        gravity_compensation: float = 0.9,
-        delay: int = 1,
-        noise: float = 1.0,
-        seed: int = 0,
-        pose: Sequence[float] = (),
-        servo: ServoSettings = ServoSettings(),
+        interface: str,
+        period: float,
+        settings: SimSettings,
     ) -> None:
+        pose, delay = settings.pose, settings.delay
         self._model = model = build_model(urdf_text, joints)
         self._data = mujoco.MjData(model)
         self._dofs = np.array([model.joint(name).dofadr[0] for name in joints])
@@ -75,9 +57,9 @@ class Arm:
         self.inertia = self._inertia_at_home()  # kg m^2, the mass matrix
         self._friction = FRICTION * self.effort_limit  # N m
         self._encoder = 0.0  # rad
-        uncompensated = 1 - gravity_compensation if interface == "effort" else 0.0
+        uncompensated = 1 - settings.gravity_compensation if interface == "effort" else 0.0
         if interface == "position":
-            uncompensated = self._fit_servos(servo, weight)
+            uncompensated = self._fit_servos(settings.servo, weight)
         self._compensation = (1 - uncompensated) * model.opt.gravity  # m/s^2
         model.opt.gravity[:] *= uncompensated
         self.load = uncompensated * weight  # N m, the most that the loops have to carry
@@ -87,9 +69,9 @@ class Arm:
         self.braked = False
 
         self._interface, self._period = interface, period
-        self._rng = np.random.default_rng(seed)
+        self._rng = np.random.default_rng(settings.seed)
         ones = np.ones(len(joints))
-        self._noise = noise * np.array(
+        self._noise = settings.noise * np.array(
             [POSITION_NOISE * ones, VELOCITY_NOISE * ones, EFFORT_NOISE * self.effort_limit]
         )
         self._effort, self._setpoint = 0 * ones, self.home

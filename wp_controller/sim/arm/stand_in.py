@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,47 +14,20 @@ from wp_controller import schema
 from wp_controller.core.arrays import whole_turns
 from wp_controller.errors import BadInput
 from wp_controller.files import urdf
-from wp_controller.schema import setting
 from wp_controller.sim.arm.goal import Goal, GoalTolerances
 from wp_controller.sim.arm.model import arm_joints
-from wp_controller.sim.arm.parameters import PIDS, default_parameters, overridden
-from wp_controller.sim.arm.plant import Arm, ServoSettings
+from wp_controller.sim.arm.parameters import default_parameters, overridden
+from wp_controller.sim.arm.settings import FIELDS, LIVE, SimSettings
 from wp_controller.sim.arm.trajectory import Point
-from wp_controller.sim.arm.trajectory_controller import ControllerState, TrajectoryController
+from wp_controller.sim.arm.trajectory_controller import PublishedState, TrajectoryController
 
 UR5 = Path(__file__).with_name("robots") / "ur5.urdf"
-FIELDS = ("position", "velocity", "effort")
 SOFT_BANDWIDTH = 10.0  # rad/s, of the default gains
 SAG = 0.05  # rad, the most that the default gains give way to gravity
 SETTLING = 4.0  # s simulated before the start
-LIVE = ("speed", "speed_scaling", "payload")  # the settings that may change while the arm runs
 
-
-@dataclass(frozen=True)
-class SimSettings:
-    """The simulated hardware and its driver: the node's `sim.*` parameters."""
-
-    urdf: str = setting("", "The robot's URDF file. Empty for the UR5")
-    distribution: str = setting("jazzy", "Whose controller to imitate", choices=tuple(PIDS))
-    gravity_compensation: float = setting(0.9, "Share of the weight carried", low=0, high=1)
-    pose: tuple[float, ...] = setting((), "Where to start. Empty for a bent pose", "rad")
-    speed: float = setting(1.0, "Simulated seconds per second", low=0.01, high=100)
-    seed: int = setting(0, "Seed of the noise", low=0)
-    delay: int = setting(1, "Control cycles until a command arrives", low=0, high=100)
-    noise: float = setting(1.0, "Multiplies the sensors' noise", low=0, high=100)
-    clock_offset: float = setting(0.0, "Added to the arm's clock", "s", low=-1e9, high=1e8)
-    rate: float = setting(250.0, "Joint states per simulated second", "Hz", low=1, high=2000)
-    fields: tuple[str, ...] = setting(FIELDS, "What joint states hold", choices=FIELDS)
-    active: bool = setting(True, "Whether the controller starts active")
-    speed_scaling: float = setting(1.0, "The speed slider, where 0 pauses", low=0, high=1)
-    payload: float = setting(0.0, "A mass at the last link", "kg", low=0, high=1000)
-    zero_effort: bool = setting(False, "Report every effort as 0")
-    echo: bool = setting(False, "Report the commands as the state")
-    echo_offset: float = setting(0.0, "Added to echoed positions", "rad", low=-1, high=1)
-    ignore_gains: bool = setting(False, "Accept new gains, but keep using the first ones")
-    wrap: bool = setting(False, "Measure continuous joints within ±π")
-    shuffle: bool = setting(False, "Report the joints in a new order every time")
-    servo: ServoSettings = field(default_factory=ServoSettings)
+if TYPE_CHECKING:
+    from wp_controller.sim.arm.plant import ArmPlant
 
 
 class StandIn:
@@ -66,7 +39,10 @@ class StandIn:
         overrides: Mapping[str, Any] = {},
         log: Callable[[str], object] = print,
     ) -> None:
-        self.settings, self.urdf_text = settings, _read(Path(settings.urdf or UR5))
+        from wp_controller.sim.arm.plant import ArmPlant  # needs MuJoCo
+
+        self.settings = settings
+        self.urdf_text = _read(Path(settings.urdf or UR5))
         limits = urdf.joint_limits(self.urdf_text, hard=True)
         joints = overrides.get("joints") or arm_joints(self.urdf_text)
         if not isinstance(joints, list):
@@ -79,10 +55,7 @@ class StandIn:
 
         self.period = 1 / chosen["update_rate"]  # s
         interface = chosen["command_interfaces"][0]
-        self.arm = Arm(
-            self.urdf_text, joints, interface, self.period, settings.gravity_compensation,
-            settings.delay, settings.noise, settings.seed, settings.pose, settings.servo,
-        )  # fmt: skip
+        self.arm = ArmPlant(self.urdf_text, joints, interface, self.period, settings)
         continuous = [joint for joint in joints if limits[joint].continuous]
         for name, gains in _soft_gains(self.arm, interface).items():
             chosen |= {f"gains.{j}.{name}": float(g) for j, g in zip(joints, gains, strict=True)}
@@ -179,7 +152,7 @@ class StandIn:
         self._echoes.append(self.controller.commanded[:2])
         self.arm.step(command, enabled=self.controller.active)
 
-    def controller_state(self) -> ControllerState | None:
+    def controller_state(self) -> PublishedState | None:
         """What the last cycle put on ~/controller_state, or None if it put nothing there."""
         return self.controller.state() if self.controller.publishes else None
 
@@ -210,7 +183,7 @@ def _read(path: Path) -> str:
         raise BadInput(f"cannot read the URDF {path}: {error}") from None
 
 
-def _soft_gains(arm: Arm, interface: str) -> dict[str, np.ndarray]:
+def _soft_gains(arm: ArmPlant, interface: str) -> dict[str, np.ndarray]:
     """What a careful person would guess, to three digits."""
     inertia = np.diag(arm.inertia)
     bandwidth = min(SOFT_BANDWIDTH, 0.4 / arm.latency)

@@ -47,6 +47,7 @@ class Trajectory:
         self._segment, self._coefficients = -1, np.empty(0)
 
     def sample(self, time: float) -> Reference:
+        """The reference `time` s from the start. After the end, it is the last point."""
         segment = bisect_right(self._times, time)
         if segment == len(self._times):
             return self._end

@@ -20,7 +20,7 @@ AT_REST = float(np.finfo(np.float32).eps)  # rad/s, the most that Jazzy takes as
 
 
 @dataclass(frozen=True)
-class ControllerState:
+class PublishedState:
     """One cycle, as in JointTrajectoryControllerState. Fields have the shape (joints,), or none.
 
     `reference.time` is the trajectory's time from its start, which speed scaling slows.
@@ -186,7 +186,7 @@ class TrajectoryController:
             self._command = self._control()
         return self._command
 
-    def state(self) -> ControllerState:
+    def state(self) -> PublishedState:
         """The last active cycle's."""
         rows = 2 if self._measures_velocity else 1
         if self._interface == "effort":
@@ -196,7 +196,7 @@ class TrajectoryController:
         else:
             velocity = self.commanded.velocity if "velocity" in self._interfaces else ()
             output = Point(0.0, self._command, velocity)
-        return ControllerState(
+        return PublishedState(
             self._now,
             reference=Point(self._time, *self.reference[:3]),
             feedback=Point(self._now - self._start, *(self._position, self._velocity)[:rows]),
