@@ -16,6 +16,7 @@ from wp_controller.core.arrays import Array
 from wp_controller.errors import BadInput
 
 Value: TypeAlias = Any  # a float, or as its Parameter says an int, a bool or a str
+Values: TypeAlias = dict[str, Value]  # by the name of the parameter
 GAIN = re.compile(r"(.*[_:/])?(k?[pid]|k[pidv]_.*|gains?|stiffness|damping)\d*", re.IGNORECASE)
 LARGEST_INTEGER = 2**53  # a float holds every whole number up to it
 # Learners perturb by a good tenth of a reach or of a unit, which has to change an integer.
@@ -152,22 +153,28 @@ class Space:
         self.integers = np.array([p.integer for p in self.parameters])
         self.choices = np.array([len(p.choices or ()) for p in self.parameters])
         self.discrete = self.integers | (self.choices > 0)
+        self._discrete_parameters = [p for p in self.parameters if p.integer or p.choices]
+        self._start_numbers = np.array([p.number(p.start) for p in self.parameters], float)
         self._starts = {p.name: p.value(p.number(p.start)) for p in parameters}
         self._lower, self._upper = np.array([(p.lower, p.upper) for p in self.parameters], float).T
         self.logarithmic = (self._lower >= 0) & (self.choices == 0)
         self.gains = self.logarithmic & np.array([p.is_gain for p in self.parameters])
         self._offset = np.array([_offset(p) for p in self.parameters])[self.logarithmic]
         self._unit = np.maximum(self._upper / 2 - self._lower / 2, STEPS_IN_UNIT * self.discrete)
-        self.start = self.coordinates(self._starts)
+        self._linear_unit = np.where(self.logarithmic, 0.0, self._unit)
+        self.start = self._encode(self._start_numbers)
         self.lower, self.upper = self._encode(self._lower), self._encode(self._upper)
         least = np.maximum(STEPS_IN_REACH * self.steps(self.lower), 1e-15)
         self.reach = np.minimum(np.maximum((self.upper - self.lower) / 4, least), 1.0)
 
     def values(self, x: Array) -> dict[str, Value]:
         """The value of every parameter at `x`, of shape (coordinates,), always within bounds."""
-        numbers, moved = self._decode(x).tolist(), (x != self.start).tolist()
-        rows = zip(self.parameters, numbers, moved, strict=True)
-        return self._starts | {p.name: p.value(number) for p, number, differs in rows if differs}
+        numbers = np.where(x == self.start, self._start_numbers, self._decode(x)).tolist()
+        values = self._starts.copy()
+        values.update(zip(self.names, numbers, strict=True))
+        for parameter in self._discrete_parameters:
+            values[parameter.name] = parameter.value(values[parameter.name])
+        return values
 
     def coordinates(self, values: Mapping[str, Value]) -> Array:
         """The point that stands for `values`, of shape (coordinates,)."""
@@ -190,12 +197,15 @@ class Space:
         return x
 
     def _decode(self, x: Array) -> Array:
-        inside = np.clip(x, self.lower, self.upper)
-        numbers = np.where(self.logarithmic, 0.0, inside) * self._unit
-        numbers[..., self.logarithmic] = np.exp(inside[..., self.logarithmic]) - self._offset
-        numbers = np.clip(numbers, self._lower, self._upper)
-        numbers = np.where(x <= self.lower, self._lower, numbers)  # exactly, without rounding
-        return np.where(x >= self.upper, self._upper, numbers)
+        # Every trial comes through here, and on short arrays np.clip takes twice as long.
+        inside = np.minimum(np.maximum(x, self.lower), self.upper)
+        numbers = inside * self._linear_unit
+        if self._offset.size:
+            numbers[..., self.logarithmic] = np.exp(inside[..., self.logarithmic]) - self._offset
+        numbers = np.minimum(np.maximum(numbers, self._lower), self._upper)
+        np.copyto(numbers, self._lower, where=x <= self.lower)  # exactly, without rounding
+        np.copyto(numbers, self._upper, where=x >= self.upper)
+        return numbers
 
 
 def _offset(p: Parameter) -> float:

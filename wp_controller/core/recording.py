@@ -49,8 +49,13 @@ class Recording:
 
     def of(self, joints: Sequence[str]) -> Recording:
         """With the columns of `joints`. Those of a joint that it lacks are 0."""
-        choice = np.equal.outer(np.array(self.joints, object), np.array(joints, object))
-        fields: Any = {k: v @ choice if np.ndim(v) == 2 else v for k, v in vars(self).items()}
+        places = {joint: k for k, joint in enumerate(self.joints)}
+        columns = [places.get(joint, 0) for joint in joints]
+        known = [joint in places for joint in joints]
+        fields: Any = {
+            name: np.where(known, signal[:, columns], 0.0) if np.ndim(signal) == 2 else signal
+            for name, signal in vars(self).items()
+        }
         return Recording(**fields | {"joints": tuple(joints)})
 
     def resampled(self, signal: Array, times: Array) -> Array:

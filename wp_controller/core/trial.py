@@ -53,9 +53,9 @@ class Trial:
 class Rollout:
     """One row per step of a trial that explored with its commands."""
 
-    states: Array
-    actions: Array  # as sampled, before any clipping
-    costs: Array  # what followed each action; they add up to the trial's cost
+    states: Array  # (steps, inputs)
+    actions: Array  # (steps, commands), as sampled, before any clipping
+    costs: Array  # (steps,), what followed each action; they add up to the trial's cost
 
 
 @dataclass(frozen=True)
@@ -82,11 +82,11 @@ class Episode:
 
 def scored(terms: Terms, strain: dict[str, float] | None = None) -> Episode:
     """The episode that reported costs stand for: +inf is a trip; NaN and -inf are invalid."""
-    costs = [(group, cost) for group, named in terms.items() for cost in named.values()]
-    if infinite := {group for group, cost in costs if cost == math.inf}:
-        blamed = infinite.pop() if len(infinite) == 1 else WHOLE
+    completed = Episode("completed", terms, strain or {})
+    if math.isfinite(completed.cost):
+        return completed
+    if infinite := [group for group, named in terms.items() if math.inf in named.values()]:
+        blamed = infinite[0] if len(infinite) == 1 else WHOLE
         reason = "the plant reported a trip"
         return Episode("tripped", strain=strain or {}, blamed=blamed or None, reason=reason)
-    if not math.isfinite(sum(cost for _, cost in costs)):
-        return Episode("invalid", reason="the cost is not a finite number")
-    return Episode("completed", terms, strain or {})
+    return Episode("invalid", reason="the cost is not a finite number")

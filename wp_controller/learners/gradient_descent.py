@@ -22,7 +22,10 @@ class GradientDescent:
     def __init__(
         self, start: Array, lower: Array, upper: Array, step: Step, batch: int, max_step: float
     ) -> None:
-        self._lower, self._upper, self._batch, self._max_step = lower, upper, batch, max_step
+        self._lower = lower
+        self._upper = upper
+        self._batch = batch
+        self._max_step = max_step
         self.x = start
         self.safe, self.completions = start, 0  # the mean of the trials that completed
         self.fence, self.fence_left = np.zeros_like(start), 0  # a unit vector towards the last trip
@@ -54,7 +57,8 @@ class GradientDescent:
         self._move((self.safe - self.x) / 2)
 
     def within_bounds(self, x: Array) -> Array:
-        return np.clip(x, self._lower, self._upper)
+        """The nearest point to `x` within the bounds. Both have the shape (coordinates,)."""
+        return np.minimum(np.maximum(x, self._lower), self._upper)
 
     def _move(self, change: Array) -> None:
         blocked = np.where(change > 0, self.x >= self._upper, self.x <= self._lower)

@@ -16,7 +16,8 @@ from wp_controller.errors import BadInput, Stopped
 
 FORMAT = 2
 RESERVE = 1 << 20  # bytes of disk kept back, so that the trial that meets a full disk is saved
-MAX_LINE = 1 << 24  # bytes
+MAX_LINE = 16 << 20  # bytes. The journal is read a line at a time, so its length has no limit
+MAX_SNAPSHOT = 256 << 20  # bytes
 FIELDS: dict[str, set[str]] = {
     "start": {"settings", "parameters"},
     "trial": {"id", "phase", "values", "ending", "cost", "terms"},
@@ -59,11 +60,13 @@ class Journal:
         try:
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
+            self._file.close()
             raise BadInput(f"another run is using {folder}") from None
         self._reserve = folder / ".reserve"
 
     @classmethod
     def create(cls, folder: Path, header: Record) -> Journal:
+        """Begin a run in `folder`. `header` goes in the `start` record."""
         try:
             journal = cls(folder, "xb")
         except FileExistsError:
@@ -88,6 +91,11 @@ class Journal:
     def append(self, record: Record, snapshot: Record | None = None) -> None:
         """Add a record, and with it the learner's `snapshot` after `snapshot["told"]` trials."""
         line = (json.dumps({**record, "time": time.time()}) + "\n").encode()
+        if len(line) > MAX_LINE:  # it would make the whole journal unreadable
+            raise Stopped(
+                f"a record of the journal would be larger than the limit of {MAX_LINE >> 20} MiB:"
+                " tune fewer parameters"
+            )
         try:
             self._write(line, snapshot)
         except OSError as error:
@@ -97,14 +105,17 @@ class Journal:
             raise Stopped(f"cannot write to {self.folder}: {error.strerror}") from error
 
     def snapshot(self, told: int) -> Record | None:
-        """The learner's state after `told` trials, if it is there."""
-        with suppress(OSError, ValueError):
-            snapshot: Record = json.loads(self._snapshot_path(told).read_bytes())
-            if snapshot["told"] == told:
-                return snapshot
+        """The learner's state after `told` trials, if its file is whole and within MAX_SNAPSHOT."""
+        path = self._snapshot_path(told)
+        with suppress(OSError, ValueError, RecursionError):
+            if path.stat().st_size <= MAX_SNAPSHOT:
+                snapshot = json.loads(path.read_bytes())
+                if isinstance(snapshot, dict) and snapshot.get("told") == told:
+                    return snapshot
         return None
 
     def close(self) -> None:
+        """Free the reserve and the folder."""
         self._reserve.unlink(missing_ok=True)
         self._file.close()
 
@@ -143,7 +154,9 @@ def _records(path: Path) -> Iterator[tuple[Record, int]]:
         raise BadInput(f"{path.parent} is not a run folder: {error.strerror}: {path}") from None
     with file:
         started = False
-        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), b""), 1):
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), b""), 1):
+            if len(line) > MAX_LINE:
+                raise BadInput(f"{path}, line {number}: longer than {MAX_LINE >> 20} MiB")
             if not line.strip():
                 continue
             try:

@@ -5,19 +5,22 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
-from wp_controller.core.parameters import Parameter
+from wp_controller.core.parameters import Parameter, Values
 from wp_controller.core.trial import Trial
 from wp_controller.learners.frequency_response.loop import PidLoop
-from wp_controller.learners.frequency_response.measure import design_probe, measure
-from wp_controller.learners.frequency_response.measurement import Measurement
+from wp_controller.learners.frequency_response.measure import design_probe, response_of
+from wp_controller.learners.frequency_response.measurement import least_lowering, measurement
+from wp_controller.learners.frequency_response.response import Plant, Response
 from wp_controller.tuning.journal import Record
 from wp_controller.tuning.session import Session
 
-Values = dict[str, float]
-
 USED = 3  # the latest probed trials that a measurement draws on
 SOFTER = (1.0, 0.7, 0.5, 0.35, 0.25)  # factors on p and i alone, for gains with too little d
+# Margins are reported by another method than the one that enforces them, and the two differ a bit.
+GAIN_TOLERANCE = 0.1  # dB
+PHASE_TOLERANCE = 0.5  # degrees
 BRIEF = ("gain_db", "phase_deg", "bandwidth_hz", "resonance_hz")
 
 
@@ -33,6 +36,7 @@ class MarginStage:
         self._session = session
         self._loop = loop
         self._bounds = {p.name: (p.lower, p.upper) for p in parameters}
+        self._responses: dict[tuple[int, ...], Response] = {}  # by the ids of the probed trials
 
     def probe(self, values: Values, wanted: int = PROBES) -> None:
         """Run probed trials until `wanted` have completed. Each trip halves the probe."""
@@ -57,16 +61,17 @@ class MarginStage:
         """What result.json says of the margins of `values`. The journal gets the whole of it."""
         if not self._session.probed:
             return {}
-        found = self._measure(self._loop, values, self._session.probed[-USED:]).to_json()
+        asked = self._session.rig.margins
+        plant = Plant(self._loop, self._response(self._session.probed[-USED:]))
+        found = measurement(plant, self._loop.table(values), asked).to_json()
         self._session.journal.append({"event": "margins", **found})
         margins = {j: {key: own[key] for key in BRIEF} for j, own in found["joints"].items()}
         # How a velocity drive's own loop changes with the pose is assumed, and not measured.
         anywhere = found["other_poses"] and self._loop.interface == "effort"
         where = "within the joint limits" if anywhere else "near the motion"
-        asked = self._session.rig.margins
-        kept = all(
-            own["gain_db"] > 20 * math.log10(asked.gain) - 0.1
-            and own["phase_deg"] > asked.phase - 0.5
+        kept = bool(margins) and all(
+            own["gain_db"] > 20 * math.log10(asked.gain) - GAIN_TOLERANCE
+            and own["phase_deg"] > asked.phase - PHASE_TOLERANCE
             for own in margins.values()
         )
         return {"margins": margins, "margins_hold": where, "margins_kept": kept}
@@ -74,27 +79,31 @@ class MarginStage:
     def _lowered(self, values: Values, old: Values, probed: Sequence[Record]) -> Values | None:
         if not probed:
             return None
-        loop = self._loop
+        loop, response, asked = self._loop, self._response(probed), self._session.rig.margins
         # A joint that did not answer the probe has shown no margin, so it keeps its old gains.
-        for joint in self._measure(loop, values, probed).unmeasured:
+        for joint in compress(loop.joints, ~Plant(loop, response).measured):
             own = loop.gains[joint]
             values = values | {name: old[name] for name in own if isinstance(name, str)}
             fixed = [old[gain] if isinstance(gain, str) else gain for gain in own]
             loop = replace(loop, gains={**loop.gains, joint: fixed})
+        plant = Plant(loop, response)
         for factor in SOFTER:
             softer = self._scaled(values, factor, "pi", loop)
-            lowering = self._measure(loop, softer, probed).lowering
+            lowering = least_lowering(plant, loop.table(softer), asked)
             if lowering == 1:
                 return softer
             if lowering:  # a bound may stand in the way
                 lower = self._scaled(softer, 0.999 / lowering, "pid", loop)
-                if self._measure(loop, lower, probed).lowering == 1:
+                if least_lowering(plant, loop.table(lower), asked) == 1:
                     return lower
         return None
 
-    def _measure(self, loop: PidLoop, values: Values, probed: Sequence[Record]) -> Measurement:
-        recordings, asked = [*map(self._session.recording, probed)], self._session.rig.margins
-        return measure(loop, values, recordings, asked.gain, asked.phase)
+    def _response(self, probed: Sequence[Record]) -> Response:
+        """The response that these trials show. Their recordings are read and fitted only once."""
+        ids = tuple(record["id"] for record in probed)
+        if ids not in self._responses:
+            self._responses[ids] = response_of(self._loop, [*map(self._session.recording, probed)])
+        return self._responses[ids]
 
     def _scaled(
         self, values: Values, factor: float, kinds: str, loop: PidLoop | None = None

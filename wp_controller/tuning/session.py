@@ -58,7 +58,7 @@ class Session:
     @property
     def left(self) -> int:
         """Trials that the run may still have."""
-        return self.budget - self.counts.total()
+        return max(self.budget - self.counts.total(), 0)
 
     def snapshot(self) -> Record | None:
         """The learner's state after the last learning trial, if it can be used."""

@@ -59,6 +59,7 @@ class Tuner:
         self._learner = self.setup.learner()
         self._asked = 0
         self._open: tuple[Trial, Proposal] | None = None
+        self._open_values: dict[str, Value] = {}  # a copy, since the caller may change the trial's
         self._opened_at = 0.0  # s
 
     def optimize(
@@ -91,7 +92,7 @@ class Tuner:
         """
         expect("recording", recording, Recording | None, "a Recording")
         episode = told_episode(cost, strain, self._groups, self.setup.sign)
-        self.tell_episode(trial, replace(episode, recording=recording))
+        self.tell_episode(trial, replace(episode, recording=recording) if recording else episode)
 
     def tell_tripped(self, trial: Trial, group: str | None = None) -> None:
         """Report that the trial passed a limit, and in which group if that is known."""
@@ -105,8 +106,8 @@ class Tuner:
         if not self._open or (trial.id, trial.values) != (self._open[0].id, self._open[0].values):
             raise BadInput(f"trial {trial.id} is not open: tell each trial once, after asking")
         seconds, proposal = round(time.monotonic() - self._opened_at, 4), self._open[1]
-        record = {"id": trial.id, "values": self.setup.space.values(proposal.x)}
-        if episode.blamed not in self._groups:
+        record = {"id": trial.id, "values": self._open_values}
+        if episode.blamed is not None and episode.blamed not in self._groups:
             episode = replace(episode, blamed=None)
         if episode.ending != "invalid":
             self._learner.learn(proposal, episode)
@@ -178,5 +179,6 @@ class Tuner:
         values = self.setup.space.values(proposal.x)
         trial = Trial(self._asked, values, proposal.exploration, proposal.probe)
         self._open = trial, proposal
+        self._open_values = values.copy()
         self._opened_at = time.monotonic()
         return trial

@@ -24,13 +24,16 @@ File = str | os.PathLike[str]
 
 
 def path_of(file: File) -> Path:
+    """`file` as a Path. Raises BadInput if it is none."""
     expect("file", file, str | os.PathLike, "a path")
     return Path(file)
 
 
 def write(file: File, content: dict[str, Any]) -> None:
     """Replace `file` in one step. If that fails, it stays as it was."""
-    data = json.dumps({KEY: FORMAT, "sha256": _checksum(content), **content}).encode()
+    body = json.dumps(content).encode()
+    head = json.dumps({KEY: FORMAT, "sha256": _checksum(body)}).encode()
+    data = b"%s, %s" % (head[:-1], body[1:])  # one object, without encoding the content again
     if len(data) > MAX_BYTES:
         raise BadInput(f"{file}: the tuner has outgrown the limit of {MAX_BYTES >> 20} MiB")
     try:
@@ -55,7 +58,7 @@ def read(file: File) -> dict[str, Any]:
         raise BadInput(f"{file}: is not a saved tuner") from None
     if version != FORMAT:
         raise BadInput(f"{file}: has format {version!r}, and this release reads format {FORMAT}")
-    if checksum != _checksum(content):
+    if checksum != _checksum(json.dumps(content).encode()):
         raise BadInput(f"{file}: has been damaged or edited since it was saved")
     return content
 
@@ -75,5 +78,5 @@ def unpacked(data: dict[str, Any]) -> Proposal:
     return Proposal(x, data["exploration"] and Exploration(**data["exploration"]), probe)
 
 
-def _checksum(content: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(content).encode()).hexdigest()
+def _checksum(body: bytes) -> str:
+    return hashlib.sha256(body).hexdigest()

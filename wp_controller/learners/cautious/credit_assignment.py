@@ -37,18 +37,27 @@ class CreditAssignment:
 
     def __init__(self, groups: Sequence[str | None]) -> None:
         self._names = list(dict.fromkeys(groups))
+        self._keys = [name or WHOLE for name in self._names]  # in an Episode
         self.member = numbered(groups)  # each parameter's group
         self.sizes = np.bincount(self.member)
 
     def read(self, episode: Episode, columns: Sequence[str]) -> Reading:
         """`columns` are the names of the terms. One that was not told is 0."""
-        told = {g: [named.get(c, 0.0) for c in columns] for g, named in episode.terms.items()}
-        whole = np.array(told.pop(WHOLE, 0.0))
-        total = [sum(column) for column in zip([0.0] * len(columns), *told.values(), strict=True)]
+        told = episode.terms
+        rows = {group: row for row, group in enumerate(told)}
+        # A row for each group that was told, and one more for the total of all but WHOLE.
+        table = np.zeros((len(told) + 1, len(columns)))
+        for k, column in enumerate(columns):
+            table[:-1, k] = [named.get(column, 0.0) for named in told.values()]
+        whole = np.zeros(len(columns))
+        if WHOLE in rows:
+            row = rows.pop(WHOLE)
+            whole, table[row] = table[row].copy(), 0.0
+        table[-1] = table.cumsum(axis=0)[-1]
         worst = max(episode.strain.values(), default=0.0)
         return Reading(
-            np.array([told.get(name or WHOLE, total) for name in self._names]) + whole,
-            np.minimum([episode.strain.get(name or WHOLE, worst) for name in self._names], 1.0),
+            table[[rows.get(name, -1) for name in self._keys]] + whole,
+            np.minimum([episode.strain.get(name, worst) for name in self._keys], 1.0),
         )
 
     def blame(self, group: str | None) -> Array:

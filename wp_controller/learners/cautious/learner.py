@@ -87,7 +87,7 @@ class CautiousLearner(Learner):
 
     def _new_form(self, episode: Episode) -> bool:
         """Whether the cost has terms or groups that the search was not begun with."""
-        known = {name for terms in episode.terms.values() for name in terms} <= {*self.columns}
+        known = set().union(*episode.terms.values()) <= {*self.columns}
         return not (self.columns and known and self.by_group == self._has_groups(episode))
 
     def _has_groups(self, episode: Episode) -> bool:

@@ -13,7 +13,7 @@ from wp_controller.learners.frequency_response import probe, sampling, spectra
 from wp_controller.learners.frequency_response.loop import PidLoop
 from wp_controller.learners.frequency_response.margins import Margins
 from wp_controller.learners.frequency_response.measurement import Measurement, measurement
-from wp_controller.learners.frequency_response.response import Plant, estimate
+from wp_controller.learners.frequency_response.response import Plant, Response, estimate
 
 
 def design_probe(
@@ -24,7 +24,7 @@ def design_probe(
     Args:
         probed: Earlier probed trials, under any gains. They allow a stronger probe.
     """
-    plant = _plant(loop, probed) if probed else None
+    plant = Plant(loop, response_of(loop, probed)) if probed else None
     rng = np.random.default_rng([seed, len(probed)])
     return probe.multisine(loop, loop.table(values), plant, rng)
 
@@ -43,11 +43,12 @@ def measure(
         phase_margin: The same for a lag, in degrees.
     """
     margins = Margins(margin, phase_margin)
-    return measurement(_plant(loop, probed), loop.table(values), margins)
+    return measurement(Plant(loop, response_of(loop, probed)), loop.table(values), margins)
 
 
-def _plant(loop: PidLoop, probed: Sequence[Recording]) -> Plant:
+def response_of(loop: PidLoop, probed: Sequence[Recording]) -> Response:
+    """The frequency response that probed trials show. It does not depend on the loop's gains."""
     if not isinstance(probed, Sequence) or not probed:
         raise BadInput("a measurement needs a list of one or more probed recordings")
-    recordings = [sampling.whole_trial(loop, one) for one in probed]
-    return Plant(loop, estimate(loop, [spectra.analyse(loop, one) for one in recordings]))
+    recordings = (sampling.whole_trial(loop, one) for one in probed)
+    return estimate(loop, [spectra.analyse(loop, one) for one in recordings])

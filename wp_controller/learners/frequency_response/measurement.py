@@ -111,11 +111,12 @@ def measurement(plant: Plant, gains: Array, asked: Margins) -> Measurement:
         if plant.measured[j]
     }
     unmeasured = [joint for joint in loop.joints if joint not in joints]
-    lowering = _lowering(plant, gains, asked)
+    lowering = least_lowering(plant, gains, asked)
     return Measurement(joints, unmeasured, list(band(loop)), len(poses) - 1, lowering)
 
 
-def _lowering(plant: Plant, gains: Array, asked: Margins) -> float | None:
+def least_lowering(plant: Plant, gains: Array, asked: Margins) -> float | None:
+    """`Measurement.lowering` alone, for gains of the shape (joints, 4)."""
     tuned, requirement = np.pad(plant.loop.tuned, ((0, 0), (0, 1))), Requirement(plant, asked, 0)
     if tuned[~plant.measured].any():
         return None
