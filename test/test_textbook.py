@@ -13,7 +13,7 @@ from wp_controller.errors import BadInput
 from wp_controller.learners import METHODS
 from wp_controller.learners.baselines import ImportanceSampled, Optimal
 from wp_controller.learners.critic import Critic
-from wp_controller.learners.gradient_learner import Sample
+from wp_controller.learners.gradient_learner import GradientSample
 from wp_controller.learners.steps import STEPS
 from wp_controller.policies import Actor, Layout, PolicySettings, make_policy
 
@@ -162,7 +162,7 @@ def test_importance_sampling_finds_todays_cost_from_trials_elsewhere():
 
     baseline = ImportanceSampled(memory=2000)
     for x in np.random.default_rng(0).normal(0, 1, 2000):
-        sample = Sample(np.zeros((1, 1)), np.array([3 * x]), {"x": x})
+        sample = GradientSample(np.zeros((1, 1)), np.array([3 * x]), {"x": x})
         baseline.remember(sample, around(0.0))
     assert baseline.expected(sample, around(0.7))[0, 0] == pytest.approx(3 * 0.7, abs=0.3)
 
@@ -170,7 +170,7 @@ def test_importance_sampling_finds_todays_cost_from_trials_elsewhere():
 def test_the_optimal_baseline_differs_for_each_coordinate():
     baseline = Optimal(rate=1e-6)
     for beta in np.random.default_rng(0).normal(size=(8000, 2)):
-        sample = Sample(beta[None], np.array([beta[0] ** 2]))
+        sample = GradientSample(beta[None], np.array([beta[0] ** 2]))
         baseline.remember(sample, None)
     assert baseline.expected(sample, None) == pytest.approx([3, 1], rel=0.12)  # E[J β²] / E[β²]
 
@@ -182,7 +182,7 @@ def test_the_critic_learns_a_quadratic_in_any_units(width):
         z = rng.normal(size=(30, width))
         values = 2 + z[:, 0] ** 2 - z[:, -1] + 0.1 * np.arange(30) + (width < 9) * z[:, 0] * z[:, 1]
         known = critic.values(z * units)
-        critic.remember(Sample(z, values, {"states": z * units}), None)
+        critic.remember(GradientSample(z, values, {"states": z * units}), None)
     assert known == pytest.approx(values, abs=0.05)
 
 

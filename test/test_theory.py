@@ -12,7 +12,7 @@ from benchmarks.theory import (
     signal_to_noise,
 )
 from benchmarks.theory.checks import Check
-from wp_controller.learners.gradient_learner import Sample
+from wp_controller.learners.gradient_learner import GradientSample
 
 
 def failures(checks):
@@ -31,8 +31,8 @@ def test_noise_on_the_commands():
 
 
 def test_an_estimator_that_is_a_third_too_large_fails(monkeypatch):
-    right = Sample.gradient
-    monkeypatch.setattr(Sample, "gradient", lambda *arguments: 4 / 3 * right(*arguments))
+    right = GradientSample.gradient
+    monkeypatch.setattr(GradientSample, "gradient", lambda *arguments: 4 / 3 * right(*arguments))
     assert any("mean update" in line for line in failures(baselines.measure(0.15, seed=0)))
 
 

@@ -37,11 +37,11 @@ class Recording:
 
     @property
     def error(self) -> Array:
-        """The reference minus the position, in rad."""
+        """The reference minus the position, in rad, shape (ticks, joints)."""
         return self.reference_position - self.position
 
     def during(self, ticks: slice) -> Recording:
-        """A part of it."""
+        """The recording of those ticks alone."""
         fields: Any = {
             k: v[ticks] if isinstance(v, np.ndarray) else v for k, v in vars(self).items()
         }

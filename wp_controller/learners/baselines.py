@@ -14,7 +14,7 @@ import numpy as np
 
 from wp_controller.core.arrays import Array
 from wp_controller.core.snapshot import fields
-from wp_controller.learners.gradient_learner import Sample
+from wp_controller.learners.gradient_learner import GradientSample
 from wp_controller.learners.steps import ratio
 
 LogProbability = Callable[[dict[str, Array]], float]  # of a trial's draws, under today's weights
@@ -26,14 +26,15 @@ class Baseline(ABC):
     SAVED = fields()
 
     @abstractmethod
-    def expected(self, sample: Sample, log_probability: LogProbability) -> Array | None:
-        """One value, one for each row, or one for each coordinate. None if nothing is known."""
+    def expected(self, sample: GradientSample, log_probability: LogProbability) -> Array | None:
+        """The baseline, which broadcasts to (draws, coordinates). None if nothing is known."""
 
     @abstractmethod
-    def remember(self, sample: Sample, log_probability: LogProbability) -> None: ...
+    def remember(self, sample: GradientSample, log_probability: LogProbability) -> None:
+        """Take a trial into the estimate."""
 
-    def gradient(self, sample: Sample, log_probability: LogProbability) -> Array | None:
-        """The sample's estimate of the gradient. The sample then joins the baseline."""
+    def gradient(self, sample: GradientSample, log_probability: LogProbability) -> Array | None:
+        """The sample's gradient estimate, shape (coordinates,). It then joins the baseline."""
         expected = self.expected(sample, log_probability)
         self.remember(sample, log_probability)
         return None if expected is None else sample.gradient(expected)
@@ -42,10 +43,10 @@ class Baseline(ABC):
 class NoBaseline(Baseline):
     """b = 0."""
 
-    def expected(self, sample: Sample, log_probability: LogProbability) -> Array:
+    def expected(self, sample: GradientSample, log_probability: LogProbability) -> Array:
         return np.zeros(1)
 
-    def remember(self, sample: Sample, log_probability: LogProbability) -> None:
+    def remember(self, sample: GradientSample, log_probability: LogProbability) -> None:
         pass
 
 
@@ -58,10 +59,10 @@ class MovingAverage(Baseline):
         self._rate = rate
         self.values = np.array([] if start is None else [start], float)
 
-    def expected(self, sample: Sample, log_probability: LogProbability) -> Array | None:
+    def expected(self, sample: GradientSample, log_probability: LogProbability) -> Array | None:
         return _stretched(self.values, len(sample.returns))[:, None] if self.values.size else None
 
-    def remember(self, sample: Sample, log_probability: LogProbability) -> None:
+    def remember(self, sample: GradientSample, log_probability: LogProbability) -> None:
         returns = sample.returns
         self.values = np.concatenate([self.values, returns[len(self.values) :]])
         self.values[: len(returns)] += self._rate * (returns - self.values[: len(returns)])
@@ -79,14 +80,14 @@ class ImportanceSampled(Baseline):
         self._memory = memory
         self.trials: list[dict[str, Any]] = []
 
-    def expected(self, sample: Sample, log_probability: LogProbability) -> Array | None:
+    def expected(self, sample: GradientSample, log_probability: LogProbability) -> Array | None:
         if not self.trials:
             return None
         logs = np.array([log_probability(t["draws"]) - t["log_probability"] for t in self.trials])
         returns = [_stretched(t["returns"], len(sample.returns)) for t in self.trials]
         return np.asarray(np.average(returns, axis=0, weights=np.exp(logs - logs.max())))[:, None]
 
-    def remember(self, sample: Sample, log_probability: LogProbability) -> None:
+    def remember(self, sample: GradientSample, log_probability: LogProbability) -> None:
         then = log_probability(sample.draws)
         trial = {"draws": sample.draws, "returns": sample.returns, "log_probability": then}
         self.trials = [*self.trials, trial][-self._memory :]
@@ -104,10 +105,10 @@ class Optimal(Baseline):
         self._rate = rate
         self.moments: Array | None = None
 
-    def expected(self, sample: Sample, log_probability: LogProbability) -> Array | None:
+    def expected(self, sample: GradientSample, log_probability: LogProbability) -> Array | None:
         return None if self.moments is None else ratio(*self.moments)
 
-    def remember(self, sample: Sample, log_probability: LogProbability) -> None:
+    def remember(self, sample: GradientSample, log_probability: LogProbability) -> None:
         score = sample.scores.sum(axis=0)
         moments = np.array([sample.gradient(np.zeros(1)) * score, score**2])
         self.moments = moments + (0 if self.moments is None else (1 - self._rate) * self.moments)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from abc import abstractmethod
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,37 +12,30 @@ from wp_controller.core.arrays import Array
 from wp_controller.core.snapshot import fields
 from wp_controller.core.trial import Episode, Exploration, Rollout
 from wp_controller.errors import BadInput
-from wp_controller.learners.gradient_descent import GradientDescent
+from wp_controller.learners.baselines import Baseline
 from wp_controller.learners.gradient_learner import GradientLearner
 from wp_controller.learners.learner import Proposal
 from wp_controller.learners.likelihood import Likelihood
-from wp_controller.learners.recent_costs import RecentCosts
 
 
+@dataclass(eq=False)
 class CommandNoise(GradientLearner):
     """Every trial runs today's weights, with a fresh seed for the noise."""
 
     CONTINUING = False
-    SAVED = GradientLearner.SAVED | fields("rng")
+    SAVED = GradientLearner.SAVED | fields("rng", "baseline")
 
-    def __init__(
-        self,
-        descent: GradientDescent,
-        recent: RecentCosts,
-        rng: np.random.Generator,
-        likelihood: Likelihood,
-    ) -> None:
-        super().__init__(descent, recent)
-        self.rng = rng
-        self._likelihood = likelihood
+    rng: np.random.Generator
+    likelihood: Likelihood
+    baseline: Baseline
 
     @abstractmethod
     def gradient(self, rollout: Rollout) -> Array | None:
-        """One rollout's estimate. None while there is no baseline to compare it with."""
+        """One rollout's estimate, shape (coordinates,). None while there is no baseline yet."""
 
     def propose(self) -> Proposal:
         seed = int(self.rng.integers(2**32))
-        return Proposal(self.descent.x, Exploration(self._likelihood.sigma, seed, self.CONTINUING))
+        return Proposal(self.descent.x, Exploration(self.likelihood.sigma, seed, self.CONTINUING))
 
     def learn(self, proposal: Proposal, episode: Episode) -> None:
         rollout, tripped = episode.rollout, episode.ending == "tripped"
@@ -51,15 +44,15 @@ class CommandNoise(GradientLearner):
         if not tripped:
             self.descent.completed(proposal.x)
         if rollout and all(np.isfinite(part).all() for part in vars(rollout).values()):
-            costs = self._with_trip(rollout.costs) if tripped else self._tamed(rollout.costs)
+            costs = self._with_trip(rollout.costs) if tripped else self._clipped(rollout.costs)
             gradient = None if costs is None else self.gradient(replace(rollout, costs=costs))
             if gradient is not None:
                 self.descent.add(gradient)
         if tripped:
             self.descent.tripped(proposal.x)
 
-    def _tamed(self, costs: Array) -> Array | None:
-        """If the total is wild, draw every step's cost towards the usual until it is not."""
+    def _clipped(self, costs: Array) -> Array | None:
+        """If the total is an outlier, draw every step's cost towards the usual until it is not."""
         total = float(costs.sum())
         if (admitted := self.recent.admit([total])) is None:
             return None

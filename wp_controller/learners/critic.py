@@ -7,10 +7,10 @@ import numpy as np
 from wp_controller.core.arrays import Array
 from wp_controller.core.snapshot import fields
 from wp_controller.learners.baselines import Baseline, LogProbability
-from wp_controller.learners.gradient_learner import Sample
+from wp_controller.learners.gradient_learner import GradientSample
 from wp_controller.learners.steps import ratio
 
-RIDGE = 1e-4
+RIDGE = 1e-4  # on features of unit size, so that collinear ones still have a solution
 MOST_CROSSED = 12  # with more variables than this, their products are left out and squares stay
 
 
@@ -27,7 +27,7 @@ class Critic(Baseline):
         self.moments: Array | None = None  # [Φ'Φ, Φ'returns], with older trials fading
 
     def values(self, states: Array) -> Array | None:
-        """The value of each of a trial's states. None before the first trial."""
+        """The cost to come at states (steps, inputs), shape (steps,). None before any trial."""
         if self.moments is None:
             return None
         gram, target = self.moments[:, :-1], self.moments[:, -1]
@@ -35,11 +35,11 @@ class Critic(Baseline):
         scaled = gram * np.outer(scale, scale) + RIDGE * np.eye(len(gram))
         return np.asarray(_features(states) @ (scale * np.linalg.solve(scaled, scale * target)))
 
-    def expected(self, sample: Sample, log_probability: LogProbability) -> Array | None:
+    def expected(self, sample: GradientSample, log_probability: LogProbability) -> Array | None:
         values = self.values(sample.draws["states"])
         return None if values is None else values[:, None]
 
-    def remember(self, sample: Sample, log_probability: LogProbability) -> None:
+    def remember(self, sample: GradientSample, log_probability: LogProbability) -> None:
         features = _features(sample.draws["states"])
         moments = features.T @ np.column_stack([features, sample.returns])
         self.moments = moments + (0 if self.moments is None else (1 - self._rate) * self.moments)

@@ -3,57 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from wp_controller.core.arrays import Array
-from wp_controller.core.snapshot import fields
 from wp_controller.core.trial import Rollout
-from wp_controller.learners.baselines import Baseline
 from wp_controller.learners.command_noise import CommandNoise, to_go
 from wp_controller.learners.critic import Critic
-from wp_controller.learners.gradient_descent import GradientDescent
-from wp_controller.learners.gradient_learner import Sample
-from wp_controller.learners.likelihood import Likelihood
-from wp_controller.learners.recent_costs import RecentCosts
+from wp_controller.learners.gradient_learner import GradientSample
 
 ReturnEstimator = Callable[[Rollout], Array]  # the cost that each step's command is judged by
 
 
+@dataclass(eq=False)
 class EpisodicReinforce(CommandNoise):
     """Δα = -η Σ_t (credit_t - b_t) ∂ log π(u_t | x_t) / ∂α."""
 
-    SAVED = CommandNoise.SAVED | fields("baseline")
-
-    def __init__(
-        self,
-        descent: GradientDescent,
-        recent: RecentCosts,
-        rng: np.random.Generator,
-        likelihood: Likelihood,
-        credit: ReturnEstimator,
-        baseline: Baseline,
-    ) -> None:
-        super().__init__(descent, recent, rng, likelihood)
-        self._credit = credit
-        self.baseline = baseline
+    credit: ReturnEstimator
 
     def gradient(self, rollout: Rollout) -> Array | None:
         draws = {"states": rollout.states, "actions": rollout.actions}
-        scores = self._likelihood.scores(self.descent.x, **draws)
-        sample = Sample(scores, self._credit(rollout), draws)
+        scores = self.likelihood.scores(self.descent.x, **draws)
+        sample = GradientSample(scores, self.credit(rollout), draws)
         return self.baseline.gradient(sample, self._log_probability)
 
     def _log_probability(self, draws: dict[str, Array]) -> float:
-        return self._likelihood.log_probability(self.descent.x, **draws)
+        return self.likelihood.log_probability(self.descent.x, **draws)
 
 
-def whole_trial(discount: float) -> ReturnEstimator:
+def whole_cost(discount: float) -> ReturnEstimator:
     """Every command answers for the whole trial (Globerson, equation 12)."""
     return lambda rollout: np.full(len(rollout.costs), to_go(rollout.costs, discount)[0])
 
 
-def still_to_come(discount: float) -> ReturnEstimator:
+def cost_to_go(discount: float) -> ReturnEstimator:
     """A command answers for the costs after it: GPOMDP (Globerson, section 2.3).
 
     Summed in the other order this is Tedrake's Σ_n g(n) e(n), with e the eligibility trace.

@@ -1,4 +1,4 @@
-"""Stochastic gradient descent that is fit for a robot."""
+"""Stochastic gradient descent with bounds, a limit on the step, and a retreat from trips."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ class GradientDescent:
     """The point `x`, which moves once for each `batch` of gradient estimates.
 
     It stays within the bounds, and no coordinate moves by more than `max_step` at once.
+    Points, trials and gradients have the shape (coordinates,).
     """
 
     SAVED = fields("x", "safe", "completions", "fence", "fence_left", "step", "total", "count")
@@ -45,7 +46,10 @@ class GradientDescent:
             self.total, self.count = np.zeros_like(self.x), 0
 
     def completed(self, trial: Array) -> None:
-        """Old trials count fully: a moving average would follow `x` to the edge of a cliff."""
+        """Add a trial to the mean of those that completed, which is where a trip retreats to.
+
+        Old trials count fully, since a moving average would follow `x` to the edge of a cliff.
+        """
         self.completions += 1
         self.safe = self.safe + (trial - self.safe) / self.completions
         self.fence_left = max(self.fence_left - 1, 0)

@@ -23,13 +23,13 @@ if TYPE_CHECKING:
 class Proposal:
     """A trial, in the coordinates of the Space."""
 
-    x: Array
+    x: Array  # (coordinates,)
     exploration: Exploration | None = None
-    probe: Array | None = None
+    probe: Array | None = None  # (ticks, joints), rad; see Trial
 
 
 class Learner(ABC):
-    """Proposes trials and learns from episodes, in pure numpy: no clock, I/O or ROS.
+    """Proposes trials and learns from episodes, in numpy and scipy: no clock, I/O or ROS.
 
     `SAVED` lists every attribute that changes after the constructor, for `core.snapshot`. So does
     each object among them.
@@ -55,7 +55,7 @@ class Learner(ABC):
 
     @abstractmethod
     def best(self) -> Array:
-        """The coordinates to hand over if the run ended now."""
+        """The point to hand over if the run ended now, shape (coordinates,)."""
 
     def finished(self) -> bool:
         """Whether more trials are unlikely to pay."""

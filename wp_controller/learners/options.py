@@ -29,6 +29,7 @@ class Options:
         self._taken: set[str] = set()
 
     def take(self, key: str, default: Any) -> Any:
+        """The setting `key`, or `default` if it was not given."""
         self._taken.add(key)
         return self.given.get(key, default)
 
@@ -42,6 +43,7 @@ class Options:
         return str(choice)
 
     def refuse_the_rest(self) -> None:
+        """Raise BadInput if a setting was given that the method has not taken."""
         for key in sorted(self.given.keys() - self._taken):
             uses = ", ".join(sorted(self._taken)) or "no `learning` settings"
             raise BadInput(

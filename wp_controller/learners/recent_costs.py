@@ -1,4 +1,4 @@
-"""What costs have been like lately: enough to tame a wild one, and to put a price on a trip."""
+"""What costs have been like lately: enough to clip an outlier, and to put a price on a trip."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from wp_controller.core.snapshot import fields
 
-WINDOW = 16
+WINDOW = 16  # costs: enough for a median and a spread that one outlier cannot move
 TRIP = 3.0  # a trip counts as a cost this many spreads above the median
 
 
@@ -21,7 +21,7 @@ class RecentCosts:
         self.costs: list[float] = []
 
     def admit(self, costs: Sequence[float]) -> list[float] | None:
-        """The costs, clipped. None until there are three, which it takes to tell a wild one."""
+        """The costs, clipped. None until there are three, which it takes to tell an outlier."""
         self.costs = [*self.costs[-WINDOW:], *costs]
         if not self._clip:
             return list(costs)

@@ -11,6 +11,8 @@ BASELINES = ("none", "second_trial", "moving_average", "importance_sampled", "op
 
 @dataclass(frozen=True)
 class LearningSettings:
+    """The `learning` section. Each method takes some of these, and refuses the others."""
+
     sigma: float | None = setting(
         None, "Size of the noise, in coordinates or in the unit of the commands", positive=True
     )

@@ -22,7 +22,8 @@ class Step(ABC):
         return -self._rate * self.direction(gradient)
 
     @abstractmethod
-    def direction(self, gradient: Array) -> Array: ...
+    def direction(self, gradient: Array) -> Array:
+        """The gradient as this rule rescales it. Both have the shape (coordinates,)."""
 
 
 class Plain(Step):
@@ -53,7 +54,7 @@ class Adam(Step):
 
     def __init__(self, rate: float) -> None:
         super().__init__(rate)
-        self.mean, self.square = RunningMean(0.1), RunningMean(0.001)
+        self.mean, self.square = RunningMean(0.1), RunningMean(0.001)  # Kingma and Ba's rates
 
     def direction(self, gradient: Array) -> Array:
         return ratio(self.mean.add(gradient), np.sqrt(self.square.add(gradient**2)))
@@ -91,7 +92,7 @@ class RunningMean:
         self.weight = 0.0
 
     def add(self, value: Array | float) -> Array:
-        """Take in a value, and return the mean."""
+        """Take in a value, and return the mean, in the same shape."""
         self.total = self.total + self._rate * (value - self.total)
         self.weight += self._rate * (1 - self.weight)
         return np.asarray(self.total / self.weight)

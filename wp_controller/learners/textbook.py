@@ -16,8 +16,8 @@ from wp_controller.learners.critic import Critic
 from wp_controller.learners.episodic_reinforce import (
     EpisodicReinforce,
     by_critic,
-    still_to_come,
-    whole_trial,
+    cost_to_go,
+    whole_cost,
 )
 from wp_controller.learners.finite_differences import FiniteDifferences
 from wp_controller.learners.gradient_descent import GradientDescent
@@ -43,6 +43,7 @@ NEEDS = {  # why a method cannot use a baseline
 
 
 def finite_differences(space: Space, _: Generator, __: Policy | None, options: Options) -> Learner:
+    """Estimate the gradient by changing one parameter at a time."""
     descent = _descent(space, options, "self_scaled", 0.15)
     return FiniteDifferences(descent, _recent(options), options.take("sigma", 0.1))
 
@@ -50,11 +51,13 @@ def finite_differences(space: Space, _: Generator, __: Policy | None, options: O
 def textbook_perturbation(
     space: Space, rng: Generator, _: Policy | None, options: Options
 ) -> Learner:
+    """Weight perturbation as the text gives it, with noise of any distribution."""
     baseline = _baseline(options, ("moving_average", "second_trial", "none"), 0.5)
     return _weight_noise(space, rng, options, options.take("noise", "sign"), 0.0, baseline)
 
 
 def weight_reinforce(space: Space, rng: Generator, _: Policy | None, options: Options) -> Learner:
+    """REINFORCE with Gaussian noise on the weights. It can learn the noise's size too."""
     reasons = dict.fromkeys(NOISES, "its density has no derivative; textbook_perturbation takes it")
     noise = options.choose("noise", ("gaussian",), reasons)
     valid = ("moving_average", "importance_sampled", "optimal", "second_trial", "none")
@@ -69,6 +72,7 @@ def episodic_reinforce(
     options: Options,
     usual: str = "moving_average",
 ) -> Learner:
+    """REINFORCE with noise on the commands. `usual` is the default baseline."""
     likelihood = _likelihood(space, policy, options)
     credit, discount = options.take("credit", "to_go"), options.take("discount", 1.0)
     valid = (usual, "moving_average", "importance_sampled", "optimal", "critic", "none")
@@ -77,13 +81,13 @@ def episodic_reinforce(
     if isinstance(baseline, Critic) and credit == "whole":
         raise BadInput("learning.baseline: a critic knows only the cost to come; set credit to_go")
     if credit != "critic":
-        judge = {"whole": whole_trial, "to_go": still_to_come}[credit](discount)
+        returns = {"whole": whole_cost, "to_go": cost_to_go}[credit](discount)
     elif isinstance(baseline, Critic):
-        judge = by_critic(baseline, discount, options.take("trace_decay", 0.9))
+        returns = by_critic(baseline, discount, options.take("trace_decay", 0.9))
     else:
         raise BadInput("learning.baseline: with credit critic, the critic is the baseline too")
     descent = _descent(space, options, "adam", 0.02)
-    return EpisodicReinforce(descent, _recent(options), rng, likelihood, judge, baseline)
+    return EpisodicReinforce(descent, _recent(options), rng, likelihood, baseline, returns)
 
 
 def lti_reinforce(space: Space, rng: Generator, policy: Policy | None, options: Options) -> Learner:
@@ -101,13 +105,14 @@ def lti_reinforce(space: Space, rng: Generator, policy: Policy | None, options: 
 def online_reinforce(
     space: Space, rng: Generator, policy: Policy | None, options: Options
 ) -> Learner:
+    """REINFORCE on one unbroken run, with an eligibility trace."""
     likelihood = _likelihood(space, policy, options)
     baseline = _baseline(options, ("moving_average", "none"), 0.1)
     assert baseline is not None
     if (decay := options.take("trace_decay", 0.95)) == 1:
         raise BadInput("learning.trace_decay: must be below 1, or the trace grows without bound")
     descent = _descent(space, options, "adam", 0.02)
-    return OnlineReinforce(descent, _recent(options), rng, likelihood, decay, baseline)
+    return OnlineReinforce(descent, _recent(options), rng, likelihood, baseline, decay)
 
 
 def _weight_noise(

@@ -12,7 +12,7 @@ from wp_controller.core.snapshot import fields
 from wp_controller.core.trial import Episode
 from wp_controller.learners.baselines import Baseline
 from wp_controller.learners.gradient_descent import GradientDescent
-from wp_controller.learners.gradient_learner import GradientLearner, Sample
+from wp_controller.learners.gradient_learner import GradientLearner, GradientSample
 from wp_controller.learners.learner import Proposal
 from wp_controller.learners.recent_costs import RecentCosts
 
@@ -45,7 +45,9 @@ class WeightNoise(GradientLearner):
     ) -> None:
         super().__init__(descent, recent)
         self._noise = noise
-        self.rng, self.log_sigma, self.baseline = rng, log_sigma, baseline
+        self.rng = rng
+        self.log_sigma = log_sigma
+        self.baseline = baseline
         self.beta = np.zeros_like(descent.x)
         self.unperturbed: list[float] = []  # the second trial's cost, once it has run
 
@@ -76,7 +78,7 @@ class WeightNoise(GradientLearner):
     def _update(self, cost: float, unperturbed: float) -> None:
         sigma = np.exp(self.log_sigma.x)
         scores = np.concatenate([self.beta / sigma**2, (self.beta / sigma) ** 2 - 1])
-        sample = Sample(scores[None], np.array([cost]), {"x": self.descent.x + self.beta})
+        sample = GradientSample(scores[None], np.array([cost]), {"x": self.descent.x + self.beta})
         gradient = (
             self.baseline.gradient(sample, self._log_probability)
             if self.baseline

@@ -7,25 +7,29 @@ import numpy as np
 from wp_controller.core.arrays import Array
 from wp_controller.core.parameters import Space
 from wp_controller.core.snapshot import fields
-from wp_controller.learners.cautious.credit_assignment import Reading, lead
+from wp_controller.learners.cautious.credit_assignment import Reading, imbalance
 from wp_controller.learners.cautious.learner import CautiousLearner
 from wp_controller.learners.cautious.search import Search
 
-SIGMA = 0.11  # reaches
-STEP = 0.046  # reaches, for an advantage of one RMS
-BASELINE_RATE = 0.47
-SPREAD_RATE = 0.17
-CLIP = 2.8  # RMS
+# These were fitted together on simulated arms, so none has a derivation of its own. Distances are
+# in reaches (see `Space`), and a rate is the share of the newest trial in a moving average.
+SIGMA = 0.11  # the size of a perturbation
+STEP = 0.046  # the update, for an advantage of one RMS
+BASELINE_RATE = 0.47  # of the cost
+SPREAD_RATE = 0.17  # of the squared difference between cost and baseline
+CLIP = 2.8  # the largest advantage, in RMS
 SHARING = 0.44  # weight of the evidence from other parameters of the same kind
-MOMENTUM = 0.78
+MOMENTUM = 0.78  # weight of the average of earlier updates
 MOMENTUM_RATE = 0.12
 UP = 0.16  # RMS: a gain that shows no effect is too small to matter, so it creeps up
-AVERAGE_RATE = 0.38
+AVERAGE_RATE = 0.38  # of the values that are handed over
 SETTLING = 0.0076  # per update: the step shrinks, and the average lengthens
-BOLDNESS = 0.2  # growth of σ and the step with a group's `lead`
-TRIP_BACK = 0.12  # reaches
-SHRINK_ALL = 0.22  # logs of the trust that a trip costs every group,
-SHRINK_BLAMED = 0.35  # and the blamed one besides
+SETTLED = 300  # updates, after which the step shrinks no more, so that it can follow a drift
+BOLDNESS = 0.2  # growth of σ and the step with a group's `imbalance`
+TRIP_BACK = 0.12  # how far a blamed group moves away from a trip
+SHRINK_ALL = 0.22  # how much a trip lowers the log of every group's trust, which scales its steps
+SHRINK_BLAMED = 0.35  # how much more it lowers that of the blamed group
+LEAST_TRUST = 0.1
 REGAIN = 0.028  # share of the lost trust that a completed trial brings back
 
 
@@ -61,7 +65,7 @@ class PerturbationSearch(Search):
         advantage = self._advantage(reading.terms)[self._credit.member]
         push = self._shared(-advantage * np.sign(x - self.centre))
         self.momentum = self.momentum + MOMENTUM_RATE * (push - self.momentum)
-        settled = 1 / (1 + SETTLING * min(self.updates, 300))
+        settled = 1 / (1 + SETTLING * min(self.updates, SETTLED))
         step = settled * self._step() * (push + MOMENTUM * self.momentum + UP * self._gains)
         self.centre = self._bounded(self.centre + step)
         self.best = self.best + settled * AVERAGE_RATE * (self.centre - self.best)
@@ -74,7 +78,9 @@ class PerturbationSearch(Search):
         away = -TRIP_BACK * blamed * np.sign(x - self.centre)
         self.centre = self.best = self._bounded(self.best + away)
         self.momentum = self.momentum * (1 - blamed)
-        self.trust = np.maximum(self.trust * np.exp(-SHRINK_ALL - SHRINK_BLAMED * blame), 0.1)
+        self.trust = np.maximum(
+            self.trust * np.exp(-SHRINK_ALL - SHRINK_BLAMED * blame), LEAST_TRUST
+        )
         return self._perturbed()
 
     def _advantage(self, terms: Array) -> Array:
@@ -100,7 +106,7 @@ class PerturbationSearch(Search):
         return STEP * (self._boldness() * crowding)[self._credit.member]
 
     def _boldness(self) -> Array:
-        return self.trust * (1 + BOLDNESS * np.minimum(lead(self.baseline), 4.6))
+        return self.trust * (1 + BOLDNESS * np.minimum(imbalance(self.baseline), 4.6))
 
     def _perturbed(self) -> Array:
         sigma = SIGMA * self._boldness()[self._credit.member] ** 1.3

@@ -26,7 +26,8 @@ class Actor:
     def act(self, state: Array) -> tuple[Array, Array]:
         """The command without noise, and the one to send. Neither is clipped.
 
-        The rollout keeps `state` and the second command, so do not change them in place.
+        `state` has the shape (inputs,), and each command (commands,), in the plant's units. The
+        rollout keeps `state` and the second command, so do not change them in place.
         """
         outputs = self._controller(state)
         mean = self._command(outputs)
@@ -38,7 +39,10 @@ class Actor:
         return mean, action
 
     def rollout(self, costs: Sequence[float] | Array) -> Rollout | None:
-        """The steps that have a cost, which is the one that followed. None if none explored."""
+        """The steps so far, with the cost that followed each, shape (steps,).
+
+        A step without a cost is left out. None if the trial did not explore.
+        """
         steps = min(len(costs), len(self._states))
         if not steps:
             return None

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, whole_turns
 from wp_controller.errors import BadInput
 from wp_controller.policies.layout import Layout
 from wp_controller.policies.settings import PolicySettings
@@ -15,7 +15,7 @@ from wp_controller.spelling import advice
 
 
 class Inputs:
-    """Their names, which of them are angles, and their usual ranges."""
+    """The entries of the state that a policy reads: names, which are angles, and usual ranges."""
 
     def __init__(self, settings: PolicySettings, layout: Layout) -> None:
         self.names = settings.inputs or tuple(name for name in layout.inputs if name != "time")
@@ -29,11 +29,12 @@ class Inputs:
         self._columns = np.array([layout.inputs.index(name) for name in self.names])
 
     def read(self, states: Array) -> Array:
+        """From states (..., state entries) to the inputs (..., inputs), with angles wrapped."""
         return self.wrap(states[..., self._columns])
 
     def wrap(self, inputs: Array) -> Array:
-        """Bring the angles to between -pi and pi."""
-        return np.asarray(inputs - self.angles * math.tau * np.rint(inputs / math.tau))
+        """Bring the angles among `inputs`, shape (..., inputs), to between -π and π rad."""
+        return inputs - self.angles * whole_turns(inputs)
 
     def _each(self, key: str, given: tuple[float, ...], default: float) -> Array:
         if len(given) not in (0, 1, len(self.names)):

@@ -20,7 +20,8 @@ class WeightedSum(Policy):
     """Each output is a weighted sum of features. The weights `<output>.<feature>` start at 0."""
 
     @abstractmethod
-    def features(self, states: Array) -> Array: ...
+    def features(self, states: Array) -> Array:
+        """From states of the shape (..., inputs) to the shape (..., features)."""
 
     def controller(self, weights: Array) -> ControlLaw:
         matrix = weights.reshape(len(self.outputs.names), -1).T
@@ -78,6 +79,6 @@ class RadialBasis(WeightedSum):
 
 
 def sum_jacobian(features: Array, outputs: int) -> Array:
-    """The derivative of `features @ W.T` by W, row after row: steps x outputs x weights."""
+    """The derivative of `features @ W.T` by W, row after row: (steps, outputs, weights)."""
     blocks = np.einsum("oq,tf->toqf", np.eye(outputs), features)
     return np.asarray(blocks.reshape(len(features), outputs, -1))

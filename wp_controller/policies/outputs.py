@@ -21,17 +21,19 @@ class Gaussian:
         self.owners = self.names  # the command that each output belongs to
 
     def command(self, outputs: Array) -> Array:
+        """The outputs themselves, shape (..., commands)."""
         return outputs
 
     def noise(self, rng: np.random.Generator, steps: int) -> Array:
+        """Noise to add to the outputs for a sigma of 1, shape (steps, outputs)."""
         return rng.standard_normal((steps, len(self.names)))
 
     def log_probability(self, outputs: Array, actions: Array, sigma: float) -> Array:
-        """Up to a constant."""
+        """Of each step's actions (steps, commands), up to a constant: shape (steps,)."""
         return np.asarray(-0.5 * np.sum(((actions - outputs) / sigma) ** 2, axis=-1))
 
     def score(self, outputs: Array, actions: Array, sigma: float) -> Array:
-        """The derivative of `log_probability` by the outputs."""
+        """The derivative of `log_probability` by the outputs, shape (steps, outputs)."""
         return (actions - outputs) / sigma**2
 
 
@@ -48,17 +50,20 @@ class Softmax:
         self._levels = np.array(levels, float)
 
     def command(self, outputs: Array) -> Array:
+        """The chosen levels, from the shape (..., outputs) to (..., commands)."""
         return np.asarray(self._levels[self._by_command(outputs).argmax(axis=-1)])
 
     def noise(self, rng: np.random.Generator, steps: int) -> Array:
+        """Noise to add to the outputs for a sigma of 1, shape (steps, outputs)."""
         return rng.gumbel(size=(steps, len(self.names)))
 
     def log_probability(self, outputs: Array, actions: Array, sigma: float) -> Array:
+        """Of each step's actions (steps, commands): shape (steps,)."""
         chosen = actions[..., None] == self._levels
         return np.asarray(np.sum(chosen * self._log_softmax(outputs, sigma), axis=(-2, -1)))
 
     def score(self, outputs: Array, actions: Array, sigma: float) -> Array:
-        """The derivative of `log_probability` by the outputs."""
+        """The derivative of `log_probability` by the outputs, shape (steps, outputs)."""
         chosen = actions[..., None] == self._levels
         surprise = chosen - np.exp(self._log_softmax(outputs, sigma))
         return np.asarray(surprise.reshape(outputs.shape) / sigma)

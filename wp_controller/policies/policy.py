@@ -33,14 +33,20 @@ class Policy(ABC):
 
     @abstractmethod
     def controller(self, weights: Array) -> ControlLaw:
-        """The function from a state to the outputs, or from rows of states to rows of outputs."""
+        """The function from states (..., inputs) to outputs (..., outputs), under `weights`.
+
+        `weights` has the shape (weights,), and the inputs are those of `layout`.
+        """
 
     @abstractmethod
     def jacobian(self, weights: Array, states: Array) -> Array:
-        """The derivative of the outputs by the weights: steps x outputs x weights."""
+        """The outputs' derivatives at `states` (steps, inputs): (steps, outputs, weights)."""
 
     def weights(self, values: Mapping[str, float]) -> Array:
-        """A trial's values in the order of `parameters`. The others keep their start."""
+        """A trial's values in the order of `parameters`, shape (weights,).
+
+        A weight that has no value keeps its start.
+        """
         return np.array([values.get(p.name, p.start) for p in self.parameters], float)
 
 

@@ -9,6 +9,8 @@ from wp_controller.schema import setting
 
 @dataclass(frozen=True)
 class PolicySettings:
+    """The `policy` section: which controller is learned, what it reads, and its size."""
+
     kind: str = setting("pid", "`pid`, `linear`, `rbf`, `network`, or `your.module:Class`")
     output: str = setting(
         "gaussian",

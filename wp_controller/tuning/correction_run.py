@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from wp_controller.core.trial import Trial, Variant
 from wp_controller.motion.route import Route
 from wp_controller.tuning.cases import check_payloads, reserved, worse_motion
-from wp_controller.tuning.corrector import taught
+from wp_controller.tuning.corrector import trained
 from wp_controller.tuning.journal import Record
 from wp_controller.tuning.session import VALIDATION, Session
 from wp_controller.tuning.validation import Verdict, validate
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from wp_controller.learners.correction import Correction
 
 # Full speed is kept for validation. No two are alike, so none counts as a repeated path.
-LESSONS = (
+TRAINING_VARIANTS = (
     Variant(0.7),
     Variant(0.9, backwards=True),
     Variant(0.5, backwards=True),
@@ -29,8 +29,8 @@ LESSONS = (
     Variant(0.7, backwards=True),
     Variant(0.8),
 )
-LEAST_LESSONS = 4
-REFINEMENTS = 3
+FEWEST_TRAINING_TRIALS = 4  # both directions, each at two speeds
+REFINEMENTS = 3  # the most trials that repeat the route after validation
 PROGRESS = 0.7  # a cost that falls to this share of the lowest so far makes another trial pay
 
 
@@ -49,7 +49,7 @@ def tune_correction(
 def _learn(session: Session, route: Route, correction: Correction) -> Correction:
     """After a trip, the next trial has the last correction that ran to its end."""
     proven, lowest = correction, math.inf
-    for k, variant in enumerate(LESSONS):
+    for k, variant in enumerate(TRAINING_VARIANTS):
         trial = Trial(0, {}, variant=variant, correction=correction)
         may_run = not session.measured["before"] and session.left > reserved(session)
         if not (record := _recall_or_run(session, "learn", k, trial, may_run)):
@@ -58,8 +58,8 @@ def _learn(session: Session, route: Route, correction: Correction) -> Correction
             correction = proven
         elif record["ending"] == "completed":
             proven = correction
-            correction = taught(correction, route.varied(variant), session.recording(record))
-            if k + 1 >= LEAST_LESSONS and _has_levelled_off(session, record, lowest):
+            correction = trained(correction, route.varied(variant), session.recording(record))
+            if k + 1 >= FEWEST_TRAINING_TRIALS and _has_levelled_off(session, record, lowest):
                 break
             lowest = min(lowest, record["cost"])
     return correction
@@ -71,7 +71,7 @@ def _refine(session: Session, route: Route, general: Correction, verdict: Verdic
     validated = [record for record in session.measured["after"] if record["ending"] == "completed"]
     correction = best = general
     for recording in map(session.recording, validated):
-        correction = taught(correction, route, recording)
+        correction = trained(correction, route, recording)
     lowest = verdict.cost_after or 0.0
     for k in range(REFINEMENTS):
         trial = Trial(0, {}, variant=VALIDATION, correction=correction)
@@ -86,7 +86,7 @@ def _refine(session: Session, route: Route, general: Correction, verdict: Verdic
             session.refined = record
         if levelled_off:
             break
-        correction = taught(correction, route, session.recording(record))
+        correction = trained(correction, route, session.recording(record))
     return best
 
 

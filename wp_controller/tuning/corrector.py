@@ -26,8 +26,8 @@ def corrected(route: Route, correction: Correction) -> Motion:
     return Route([replace(leg, motion=_command(leg.motion, correction)) for leg in route.legs]).path
 
 
-def taught(correction: Correction, route: Route, recording: Recording) -> Correction:
-    """A copy that has also learned from this recording of `route`, but for a held-out leg."""
+def trained(correction: Correction, route: Route, recording: Recording) -> Correction:
+    """A copy that has also learned from this recording of `route`, except for a held-out leg."""
     correction = copy.copy(correction)
     for start, leg in route:
         if leg.name == HELD_OUT:

@@ -76,6 +76,7 @@ def make_tuner(
     policy: Policy | None,
     rig: Rig | None = None,
 ) -> Tuner:
+    """The Tuner that the settings ask for. The method `frequency_response` needs the `rig`."""
     options = asdict(settings.learning)
     if rig and settings.method == LOOP_METHOD:
         options = {"loop": rig.loop, "margin": rig.margins.gain, "phase_margin": rig.margins.phase}
@@ -104,6 +105,7 @@ def _learn(
 def result_of(
     session: Session, verdict: Verdict, start: dict[str, float], learned: dict[str, float]
 ) -> Record:
+    """The content of result.json. Its `values` are the `learned` ones only if they improved."""
     return {
         "format": FORMAT,
         "trials": session.counts.total(),

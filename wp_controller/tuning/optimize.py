@@ -42,7 +42,7 @@ def optimize(
         # Ctrl-C only interrupts the main thread, so it never leaves the learner half updated.
         learning = stack.enter_context(ThreadPoolExecutor(1))
         bar = stack.enter_context(tqdm(total=trials, unit="trial", disable=not progress))
-        best = Best(tuner)
+        best = BestCost(tuner)
         for _ in range(trials):
             trial = learning.submit(tuner.ask).result()
             cost = function(dict(trial.values))
@@ -78,7 +78,7 @@ class Checkpoint:
             self.save()
 
 
-class Best:
+class BestCost:
     """The best cost that any trial has had, for the bar."""
 
     def __init__(self, tuner: Tuner) -> None:

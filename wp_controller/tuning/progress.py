@@ -22,12 +22,17 @@ def say(text: str) -> None:
 
 
 class Progress:
+    """Shows each trial's outcome, and an estimate of the time that is left."""
+
     def __init__(self) -> None:
         self._bar: tqdm | None = None
-        self._seconds, self._timed = 0.0, 0
+        self._seconds = 0.0  # that the trials shown so far took
+        self._timed = 0  # their number
 
     def show(self, session: Session, record: Record) -> None:
-        self._seconds, self._timed = self._seconds + record["seconds"], self._timed + 1
+        """Report the trial that `session` has just journalled as `record`."""
+        self._seconds += record["seconds"]
+        self._timed += 1
         done, total = session.counts.total(), session.budget
         left = tqdm.format_interval(session.left * self._seconds / self._timed)
         outcome = record["ending"] if record["cost"] is None else f"cost {record['cost']:.4g}"
@@ -47,5 +52,6 @@ class Progress:
         self._bar.update(done - self._bar.n)
 
     def close(self) -> None:
+        """End the bar, if there is one."""
         if self._bar is not None:
             self._bar.close()

@@ -13,9 +13,9 @@ from wp_controller.errors import Stopped
 from wp_controller.tuning.journal import Record
 from wp_controller.tuning.session import Session
 
-PROBE = 0.35  # in the Space's units: a gain falls by 30%, which is the stable direction
-ROUNDS = 3
-LEAST = 0.05  # the share by which some joint's tracking error must change
+STEP = 0.35  # in the Space's units: a gain falls by 30%, which is the stable direction
+ROUNDS = 3  # each adds a trial of both kinds, which narrows the noise
+LEAST_CHANGE = 0.05  # the share by which some joint's tracking error must change
 POINTS = 150  # at which the errors of two trials are compared
 
 
@@ -26,12 +26,13 @@ def prove(session: Session, space: Space) -> None:
         usual = _gather(session, "noise", space.values(space.start), rounds + 1)
         if tripped := [r["reason"] for r in usual if r["ending"] == "tripped"]:
             raise Stopped(f"the starting values trip a limit on this motion: {tripped[0]}")
-        probed = _gather(session, "proof", _probe(space, scale * PROBE), rounds)
-        alike = [r for r in probed if r["values"] == probed[-1]["values"]]
-        if probed[-1]["ending"] == "tripped":
+        changed = _gather(session, "proof", _changed(space, scale * STEP), rounds)
+        alike = [r for r in changed if r["values"] == changed[-1]["values"]]
+        if changed[-1]["ending"] == "tripped":
             scale /= 2
-        elif differ(_errors(session, usual), _errors(session, alike), scale * LEAST) or (
-            session.rig.cost_is_reported and differ(_costs(usual), _costs(alike), scale * LEAST)
+        elif differ(_errors(session, usual), _errors(session, alike), scale * LEAST_CHANGE) or (
+            session.rig.cost_is_reported
+            and differ(_costs(usual), _costs(alike), scale * LEAST_CHANGE)
         ):
             return
     raise Stopped(
@@ -64,7 +65,7 @@ def _costs(records: list[Record]) -> Array:
     return np.array([[[r["cost"]]] for r in records if r["ending"] == "completed"])
 
 
-def _probe(space: Space, size: float) -> dict[str, float]:
+def _changed(space: Space, size: float) -> dict[str, float]:
     """Everything goes down; or up, if nothing has room to."""
     lowered = np.maximum(space.start - size, space.lower)
     return space.values(lowered if np.any(space.start - lowered > size / 2) else space.start + size)

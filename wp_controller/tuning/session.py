@@ -18,7 +18,7 @@ from wp_controller.tuning.settings import RunSettings
 from wp_controller.tuning.tuner import Tuner
 
 CLOSING = ("margin", "before", "after")  # the phases that follow learning
-INVALID_IN_A_ROW = 10
+INVALID_IN_A_ROW = 10  # so many trials without a cost mean that the plant has stopped giving one
 VALIDATION = Variant(held_out=True)
 
 
@@ -82,7 +82,7 @@ class Session:
         self.run(phase, Trial(0, values))
 
     def run(self, phase: str, trial: Trial) -> None:
-        """Likewise, for a trial that is more than its values."""
+        """One trial that the learner does not see, with a probe, a variant or a correction."""
         self._commit(*self._run(phase, trial))
 
     def _replay(self) -> None:

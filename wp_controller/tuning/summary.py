@@ -5,7 +5,7 @@ from __future__ import annotations
 from wp_controller.core.parameters import Value
 from wp_controller.tuning.journal import Record
 
-MAX_ROWS = 60
+MAX_ROWS = 60  # parameters in the table, which is about a screen
 MARGINS = {  # key: title, format, unit
     "gain_db": ("gain margin", ".1f", " dB"),
     "phase_deg": ("phase margin", ".0f", "°"),
@@ -30,6 +30,7 @@ def rounded(value: Value, digits: int = 4) -> str:
 
 
 def verdict_sentence(result: Record) -> str:
+    """The outcome of a run in one sentence."""
     trials = f"{result['trials']} trials, {result['tripped']} of which tripped a limit"
     if result.get("measured"):
         return f"{margin_sentence(result) or 'No joint answered the probe.'} That took {trials}."

@@ -8,18 +8,21 @@ from functools import cache
 from statistics import fmean, median
 from typing import TYPE_CHECKING
 
+from wp_controller.core.outliers import OUTLIER_RATIO
 from wp_controller.core.trial import Trial
 from wp_controller.tuning.session import VALIDATION, Session
 
 if TYPE_CHECKING:
     from wp_controller.learners.correction import Correction
 
-SIGNIFICANCE = 0.02
-WILD = 100  # a cost this many times the median of its like is a fault of measurement
+SIGNIFICANCE = 0.02  # low enough that, with the early stop, at most 1 run in 20 claims a false gain
+FEWEST_ORDERS = 35  # rankings of four costs and three, which is what a lost reading leaves
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """Whether the learned values are better than the starting ones, and the reason in words."""
+
     improved: bool
     cost_before: float | None  # mean over the completed trials, if there are any
     cost_after: float | None
@@ -27,7 +30,7 @@ class Verdict:
 
 
 def pairs(trials: int) -> int:
-    """How many pairs of trials a run of this length keeps for validation."""
+    """How many pairs of trials a run keeps for validation: a sixth of its trials, within limits."""
     return min(max(trials // 12, 4), 10, trials // 3)
 
 
@@ -60,12 +63,12 @@ def judge(before: list[float], after: list[float]) -> Verdict:
     losses = sum(a >= b for a in after for b in before)
     orders = math.comb(len(before) + len(after), len(after))
     chance = _orders_within(losses, len(before), len(after)) / orders
-    unbeaten = losses == 0 and orders >= 35  # four against three, when a reading was lost
+    unbeaten = losses == 0 and orders >= FEWEST_ORDERS
     if chance <= SIGNIFICANCE or unbeaten or overwhelming(before, after):
         return Verdict(True, *means, "the gain stands clear of the noise")
     if overwhelming(after, before):
         return Verdict(False, *means, "the learned values cost more")
-    if orders < 35:
+    if orders < FEWEST_ORDERS:
         return Verdict(False, *means, "too few trials were left to tell a gain from the noise")
     return Verdict(False, *means, "no gain stands clear of the noise")
 
@@ -85,7 +88,8 @@ def _costs(session: Session, phase: str) -> list[float]:
     costs = [r["cost"] if r["ending"] == "completed" else math.inf for r in valid]
     if len(costs) < 3 or min(costs) <= 0:
         return costs
-    return [cost for cost in costs if cost == math.inf or cost <= WILD * median(costs)]
+    highest = OUTLIER_RATIO * median(costs)  # above it, the measurement has failed
+    return [cost for cost in costs if cost == math.inf or cost <= highest]
 
 
 def _mean(costs: list[float]) -> float | None:

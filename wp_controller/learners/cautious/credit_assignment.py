@@ -6,25 +6,23 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, Indices
 from wp_controller.core.trial import WHOLE, Episode
 
-Indices = NDArray[np.intp]
-LONE_LEAD = 2.0  # the lead of a term that has no others
+LONE_IMBALANCE = 2.0  # the imbalance of a term that has no others
 
 
 @dataclass(frozen=True)
 class Reading:
     """A completed trial, with one row for each group."""
 
-    terms: Array
-    strain: Array  # 0 where it was not told
+    terms: Array  # (groups, terms)
+    strain: Array  # (groups,), the peak share of a limit; 0 where it was not told
 
 
 def numbered(labels: Sequence[Hashable]) -> Indices:
-    """Equal labels get equal numbers, from 0, in order of first appearance."""
+    """Equal labels get equal numbers, from 0, in order of first appearance: shape (labels,)."""
     numbers = {label: k for k, label in enumerate(dict.fromkeys(labels))}
     return np.array([numbers[label] for label in labels])
 
@@ -61,18 +59,21 @@ class CreditAssignment:
         )
 
     def blame(self, group: str | None) -> Array:
-        """Each group's part in a trip, from 0 to 1. With no group named, all are suspects."""
+        """Each group's part in a trip, from 0 to 1, shape (groups,). With None, all share it."""
         if group is None or group not in self._names:
             return np.full(len(self._names), len(self._names) ** -0.5)
         return np.array([name == group for name in self._names], float)
 
 
-def lead(terms: Array) -> Array:
-    """The log of each group's largest term over the sum of its others.
+def imbalance(terms: Array) -> Array:
+    """The log of each group's largest term over the sum of its others, shape (groups,).
 
-    Terms trade off, so near an optimum they are of one size. A long lead means a long way to go.
+    Terms trade off, so near an optimum they are of one size, and far from it they are not.
+
+    Args:
+        terms: Shape (groups, terms).
     """
     sizes = np.sort(np.abs(terms), axis=1)
     largest, others = sizes[:, -1], sizes[:, :-1].sum(axis=1)
     others = np.where(others > 1e-20 * largest, others, np.nan)
-    return np.nan_to_num(np.log(np.clip(largest / others, 1, 1e4)), nan=LONE_LEAD)
+    return np.nan_to_num(np.log(np.clip(largest / others, 1, 1e4)), nan=LONE_IMBALANCE)

@@ -18,8 +18,9 @@ from wp_controller.learners.learner import Learner, Proposal
 
 RETREAT = 0.12  # reaches, for each trip in a row
 LOST = 4  # after this many failures in a row, what was learned no longer fits the plant
-RECENT = 5  # trials
-LONGEST_PATIENCE = 200  # trials
+RECENT = 5  # trials: one that is in the better half of these becomes the place to retreat to
+LONGEST_PATIENCE = 200  # trials, which bounds the state of the stopping rule
+HIGH_STRAIN = 0.3  # share of a limit: above it, a strain that doubles bears out a high cost
 
 
 class CautiousLearner(Learner):
@@ -117,7 +118,7 @@ class CautiousLearner(Learner):
         elif not self.outliers.is_outlier(reading.terms):
             self.next = self.searches[self.by_group].completed(x, reading)
             self._accept(x, reading, episode.cost)
-        elif reading.strain.max() > max(0.3, 2 * self.strain):
+        elif reading.strain.max() > max(HIGH_STRAIN, 2 * self.strain):
             self._fail(x, max(episode.strain, key=episode.strain.__getitem__))
         elif self.failures and episode.cost > self.stopping.costs[-1]:
             self._fail(x, None)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from wp_controller.core.arrays import Array
+from wp_controller.core.outliers import OUTLIER_RATIO, is_leap
 from wp_controller.core.snapshot import fields
 
-OUTLIER_RATIO = 100  # a cost this many times the last one is an outlier
 MEMORY = 5  # costs
+OPENING = 3  # with fewer costs than this, those may be the outliers themselves
 
 
 class OutlierFilter:
@@ -25,16 +26,18 @@ class OutlierFilter:
         Args:
             terms: The terms of the cost, shape (groups, terms).
         """
-        size, last = _size(terms), self.sizes[-1]
-        unheard_of = (size / OUTLIER_RATIO > last) & (size / 3 > np.max(self.sizes, axis=0))
-        return bool(np.any(unheard_of & (last > 0)))
+        return is_leap(_size(terms), self.sizes[-1], np.max(self.sizes, axis=0))
 
     def refutes_the_first(self, terms: Array) -> bool:
-        """Whether the opening costs, which nothing could be checked against, were outliers."""
+        """Whether `terms`, shape (groups, terms), show that the opening costs were outliers.
+
+        There was nothing to check those against when they came.
+        """
         far_below = _size(terms) < self.sizes[-1] / OUTLIER_RATIO
-        return len(self.sizes) < 3 and bool(np.any(far_below))
+        return len(self.sizes) < OPENING and bool(np.any(far_below))
 
     def accept(self, terms: Array) -> None:
+        """Remember terms that are no outlier, shape (groups, terms)."""
         self.sizes = [*self.sizes, _size(terms)][-MEMORY:]
 
 

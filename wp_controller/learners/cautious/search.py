@@ -16,13 +16,15 @@ class Search(ABC):
     """Chooses trials. Its coordinates are 0 at the start, and one unit is the Space's reach.
 
     It asks for nothing that is more than one unit from values that the group has completed.
+    Each `x`, and each trial that is returned, has the shape (coordinates,).
     """
 
     PATIENCE: int  # trials that it takes to show progress, for each parameter of a group
     SAVED = fields("best")
 
     def __init__(self, space: Space, credit: CreditAssignment, rng: np.random.Generator) -> None:
-        self._credit, self._rng = credit, rng
+        self._credit = credit
+        self._rng = rng
         self._kinds = numbered(space.kinds)
         self._gains = space.gains
         self._lower = (space.lower - space.start) / space.reach
@@ -39,7 +41,7 @@ class Search(ABC):
 
     @abstractmethod
     def tripped(self, x: Array, blame: Array) -> Array:
-        """Learn from a trip. Returns the next trial."""
+        """Learn from a trip, with each group's `blame` in it, shape (groups,). Returns the next."""
 
     def _bounded(self, x: Array) -> Array:
         return np.clip(x, self._lower, self._upper)

@@ -7,6 +7,8 @@ import numpy as np
 from wp_controller.core.snapshot import fields
 
 WORTHWHILE = 0.04  # share of the cost
+MAD_TO_SIGMA = 1.48  # for Gaussian noise, from the median absolute deviation
+MEDIAN_ERROR = 1.25  # for Gaussian noise, a median's standard error over a mean's
 
 
 class StoppingRule:
@@ -32,7 +34,7 @@ class StoppingRule:
             return False
         halves = self.costs.reshape(2, -1)
         levels = np.median(halves, axis=1)
-        sigma = 1.48 * np.median(np.abs(halves - levels[:, None]))
-        error = 1.25 * sigma * np.sqrt(2 / self.patience)  # of a difference of two medians
+        sigma = MAD_TO_SIGMA * np.median(np.abs(halves - levels[:, None]))
+        error = MEDIAN_ERROR * sigma * np.sqrt(2 / self.patience)  # of the difference of the two
         scale = min(abs(levels[1]), self.highest - levels[1])
         return bool(abs(levels[0] - levels[1]) + error <= WORTHWHILE * scale)

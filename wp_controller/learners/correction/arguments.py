@@ -19,6 +19,7 @@ PERIODS = (1e-4, 10.0)  # s
 
 
 def names(joints: Any) -> tuple[str, ...]:
+    """The joints' names, each once."""
     listed = isinstance(joints, Iterable) and not isinstance(joints, str | set | frozenset)
     found = tuple(joints) if listed else ()
     if not (1 <= len(found) <= MOST_JOINTS and all(isinstance(name, str) for name in found)):
@@ -29,6 +30,7 @@ def names(joints: Any) -> tuple[str, ...]:
 
 
 def period(value: Any) -> float:
+    """The time between rows, in s, within PERIODS."""
     least, most = PERIODS
     if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) <= most:
         raise BadInput(f"period: expected {least:g} to {most:g} s, got {value!r}")
@@ -52,6 +54,7 @@ def bound(name: str, value: Any, joints: int) -> Array:
 
 
 def pose(value: Any, joints: int) -> Array:
+    """One position for each joint, in rad, shape (joints,)."""
     array = _numbers("pose", value)
     if array.shape != (joints,):
         raise BadInput(f"pose: expected shape ({joints},), got {array.shape}")
@@ -73,6 +76,7 @@ def signal(name: str, value: Any, joints: int | None = None, ticks: int | None =
 
 
 def file(value: Any) -> Path:
+    """The path of a file."""
     if not isinstance(value, str | PathLike) or "\0" in str(value):
         raise BadInput(f"file: expected a path, got {value!r}")
     return Path(value)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Constants:
+class CorrectionConstants:
     """Each constant, with the reason for its size."""
 
     # Signals
@@ -44,7 +44,7 @@ class Constants:
     # Fading
     near: float = 0.5  # rad outside the range of the trials, with the full correction
     far: float = 1.5  # rad, with none; a cubic in the angles says little there
-    credit: float = 4.0  # times its own pace that a joint is trusted with, if another went so fast
+    pace_reach: float = 4.0  # times its own pace that a joint is trusted at, if another was so fast
     fast: float = 2.0  # times the pace of the trials, with the full correction; none at twice this
 
     # Repeated paths
@@ -62,4 +62,4 @@ class Constants:
     knots: int = 12_000  # two minutes, for all repeated paths together
 
 
-CONSTANTS = Constants()
+CONSTANTS = CorrectionConstants()

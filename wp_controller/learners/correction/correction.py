@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, smoothstep
 from wp_controller.errors import BadInput
 from wp_controller.files.atomic import write_atomically
 from wp_controller.learners.correction import arguments
@@ -21,8 +21,8 @@ from wp_controller.learners.correction.bounds import Bounds
 from wp_controller.learners.correction.constants import CONSTANTS
 from wp_controller.learners.correction.inverse_model import InverseModel
 from wp_controller.learners.correction.repeated_path import Outline, RepeatedPath
-from wp_controller.learners.correction.samples import Samples
-from wp_controller.learners.correction.signals import rms, smoothstep
+from wp_controller.learners.correction.samples import TrainingSet
+from wp_controller.learners.correction.signals import rms
 from wp_controller.learners.correction.snapshot import LARGEST_FILE, Learned, decode, encode, verify
 
 SEEN_KNOTS = 32  # enough to notice that a path has come back
@@ -67,7 +67,7 @@ class Correction:
         )
         if (crossed := self._bounds.lower >= self._bounds.upper).any():
             raise BadInput(f"lower: must be below upper, for {self._joints[np.argmax(crossed)]}")
-        self._learned = Learned(0, Samples.empty(count), InverseModel.empty(count))
+        self._learned = Learned(0, TrainingSet.empty(count), InverseModel.empty(count))
 
     @property
     def joints(self) -> tuple[str, ...]:

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import numpy as np
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, Indices
 from wp_controller.learners.correction import terms
 from wp_controller.learners.correction.constants import CONSTANTS
 from wp_controller.learners.correction.regression import ROUNDING
-from wp_controller.learners.correction.signals import Ticks, interpolate
+from wp_controller.learners.correction.signals import interpolate
 from wp_controller.learners.correction.terms import ACCELERATION, POSITION, SPEED
 
 DEAD_TIMES = np.arange(0, CONSTANTS.longest_delay, CONSTANTS.delay_step)  # s
 
 
 def dead_time_misfit(
-    state: Array, trust: Array, command: Array, ticks: Ticks, period: float
+    state: Array, trust: Array, command: Array, ticks: Indices, period: float
 ) -> Array:
     """How badly the terms of the inverse model explain a trial, for each of DEAD_TIMES.
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, smoothstep
 from wp_controller.learners.correction import regression, terms
 from wp_controller.learners.correction.constants import CONSTANTS
-from wp_controller.learners.correction.samples import Samples, trust
-from wp_controller.learners.correction.signals import derivatives, smooth, smoothstep
+from wp_controller.learners.correction.samples import TrainingSet, trust
+from wp_controller.learners.correction.signals import derivatives, smooth
 from wp_controller.learners.correction.terms import ACCELERATION, DIRECTION, POSITION, SPEED
 
 CHUNK = 256  # ticks whose terms fit in the processor's cache
@@ -35,7 +35,7 @@ class InverseModel:
         return cls(0.0, own, rigid, np.zeros(joints), np.zeros(joints), np.zeros((2, joints)))
 
     @classmethod
-    def fit(cls, samples: Samples) -> InverseModel:
+    def fit(cls, samples: TrainingSet) -> InverseModel:
         """Regress the offsets on the measured states, one joint at a time."""
         state = samples.state.astype(float)
         low, high = state[POSITION].min(axis=1), state[POSITION].max(axis=1)
@@ -74,7 +74,10 @@ class InverseModel:
         return self._nearness(state[POSITION]) * (static + evidence * dynamic)
 
     def update(self, error: Array, period: float, width: float) -> Array:
-        """The change of offset that removes a small error, smoothed over `width` s."""
+        """The change of offset that removes a small error, smoothed over `width` s.
+
+        Both are in rad, with the shape (joints, ticks).
+        """
         position, speed, acceleration = derivatives(error, period, self.dead_time, width, count=3)
         lag, inertia = np.maximum(self.own[:2, :, None], 0)
         return position + lag * speed + inertia * acceleration
@@ -109,7 +112,8 @@ class InverseModel:
         It holds for the whole path, as a weight that changed with the speed would shake the arm.
         """
         peaks = np.abs(state[[SPEED, ACCELERATION]]).max(axis=-1)
-        tried = np.minimum(CONSTANTS.credit * self.peaks, self.peaks.max(axis=1, keepdims=True))
+        fastest = self.peaks.max(axis=1, keepdims=True)
+        tried = np.minimum(CONSTANTS.pace_reach * self.peaks, fastest)
         speed, acceleration = peaks / (tried + CONSTANTS.resolution)
         return smoothstep(2 - np.maximum(speed, np.sqrt(acceleration)) / CONSTANTS.fast)
 

@@ -27,11 +27,11 @@ class Outline:
         return cls(last * period, single(interpolate(path, np.linspace(0, last, knots))))
 
     def knots_at_ticks(self, length: int, period: float) -> Array:
-        """Where the first `length` ticks fall among the knots."""
+        """Where the first `length` ticks fall among the knots, as fractional indices: (length,)."""
         return np.arange(length) * period * (self.knots.shape[1] - 1) / self.duration
 
     def ticks_at_knots(self, period: float) -> Array:
-        """Where the knots fall among the ticks."""
+        """Where the knots fall among the ticks, as fractional indices: (knots,)."""
         return np.linspace(0, self.duration / period, self.knots.shape[1])
 
     def matches(self, path: Array, period: float) -> bool:
@@ -59,7 +59,7 @@ class RepeatedPath:
 
     @classmethod
     def start(cls, path: Array, period: float) -> RepeatedPath | None:
-        """A path that has run once before, or None if it is too long to keep."""
+        """A path (joints, ticks) that has run once before, or None if it is too long to keep."""
         knots = 1 + math.ceil((path.shape[1] - 1) * min(period / CONSTANTS.knot_spacing, 1))
         if knots > CONSTANTS.knots:
             return None

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, Indices
 from wp_controller.learners.correction import terms
 from wp_controller.learners.correction.constants import CONSTANTS
 from wp_controller.learners.correction.dead_time import DEAD_TIMES, dead_time_misfit
 from wp_controller.learners.correction.signals import (
     DEGREE,
-    Ticks,
     interpolate,
     single,
     smooth,
@@ -24,7 +23,7 @@ from wp_controller.learners.correction.signals import (
 
 
 @dataclass(frozen=True)
-class Samples:
+class TrainingSet:
     """Measured states, each with the offset of the command that led to it one dead time before."""
 
     state: Array  # (STATE_ROWS, joints, samples)
@@ -33,7 +32,7 @@ class Samples:
     misfit: Array  # of each of DEAD_TIMES, over all trials
 
     @classmethod
-    def empty(cls, joints: int) -> Samples:
+    def empty(cls, joints: int) -> TrainingSet:
         state = np.zeros((terms.STATE_ROWS, joints, 0))
         return cls(state, np.zeros((joints, 0)), np.zeros(0), np.zeros(len(DEAD_TIMES)))
 
@@ -42,7 +41,7 @@ class Samples:
         """The time from a command to the start of its effect, in s."""
         return float(DEAD_TIMES[np.argmin(self.misfit)])
 
-    def with_trial(self, command: Array, measured: Array, period: float) -> Samples:
+    def with_trial(self, command: Array, measured: Array, period: float) -> TrainingSet:
         """These samples and those of a trial, whose arrays have shape (joints, ticks)."""
         # Noise in the terms would shrink their weights. One filter on both sides of the
         # regression takes it out, and leaves the weights as they are.
@@ -63,7 +62,7 @@ class Samples:
         keep = np.flatnonzero(age < CONSTANTS.trials)
         keep = keep[spread(len(keep), CONSTANTS.samples)]
         state, offset, age = (single(x.take(keep, -1)) for x in (state, offset, age))
-        return Samples(state, offset, age, misfit)
+        return TrainingSet(state, offset, age, misfit)
 
 
 def trust(state: Array) -> Array:
@@ -72,7 +71,7 @@ def trust(state: Array) -> Array:
     return CONSTANTS.stuck_weight + (1 - CONSTANTS.stuck_weight) * moving
 
 
-def _ticks(length: int, period: float, spacing: float) -> Ticks:
+def _ticks(length: int, period: float, spacing: float) -> Indices:
     """The ticks to sample. Near the ends, the filters would see a moving arm stop dead."""
     margin = min(math.ceil(2 * spacing / period), (length - 1) // 2)
     count = math.ceil((length - 2 * margin) * min(period / spacing, 1))

@@ -1,4 +1,7 @@
-"""Filters and interpolation. A signal has shape (joints, ticks), and rests beyond its ends."""
+"""Filters and interpolation. A signal has shape (joints, ticks), and rests beyond its ends.
+
+`period` is the time between ticks, and it and every `width` and `lead` are in s.
+"""
 
 from __future__ import annotations
 
@@ -7,14 +10,13 @@ from functools import lru_cache
 from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.lib.stride_tricks import sliding_window_view
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, Indices
 from wp_controller.learners.correction.constants import CONSTANTS
 
-Ticks = NDArray[np.intp]
-
-DEGREE = 3
+DEGREE = 3  # of the local polynomial, which gives derivatives up to the jerk
+LONG_KERNEL = 128  # taps, from which filtering by FFT is quicker than a direct sum
 
 
 def derivatives(
@@ -32,7 +34,10 @@ def derivatives(
     first, kernels = _kernels(period, lead, width)
     ticks = np.arange(first, first + signal.shape[1] + kernels.shape[1] - 1)
     padded = signal.take(ticks, axis=1, mode="clip")
-    return np.array([[np.correlate(row, kernel) for row in padded] for kernel in kernels[:count]])
+    filtered = np.empty((count, *signal.shape))
+    for j, row in enumerate(padded):
+        filtered[:, j] = _correlate(row, kernels[:count])
+    return filtered
 
 
 def smooth(signal: Array, period: float, width: float = 0.0) -> Array:
@@ -40,11 +45,24 @@ def smooth(signal: Array, period: float, width: float = 0.0) -> Array:
     return derivatives(signal, period, width=width, count=1)[0]
 
 
-def smooth_at(signal: Array, ticks: Ticks, period: float, width: float) -> Array:
+def smooth_at(signal: Array, ticks: Indices, period: float, width: float) -> Array:
     """As `smooth`, at a few ticks only: shape (joints, len(ticks))."""
     first, kernels = _kernels(period, 0.0, width)
     windows = ticks[:, None] + first + np.arange(kernels.shape[1])
     return signal.take(windows, axis=1, mode="clip") @ kernels[0]
+
+
+def _correlate(row: Array, kernels: Array) -> Array:
+    """`np.correlate` with each kernel. A higher rate makes them longer, but no dearer a tick."""
+    taps = kernels.shape[1]
+    if taps < LONG_KERNEL:
+        return np.array([np.correlate(row, kernel) for kernel in kernels])
+    # Overlap-save: of each block's circular correlation, the first `step` values are exact.
+    length, size = len(row) - taps + 1, 1 << (4 * taps).bit_length()
+    step = size - taps + 1
+    blocks = sliding_window_view(np.pad(row, (0, -length % step)), size)[::step]
+    spectra = np.fft.rfft(blocks) * np.fft.rfft(kernels, size).conj()[:, None]
+    return np.fft.irfft(spectra, size)[..., :step].reshape(len(kernels), -1)[:, :length]
 
 
 @lru_cache(maxsize=64)
@@ -62,15 +80,15 @@ def _kernels(period: float, lead: float, width: float) -> tuple[int, Array]:
 
 def recent_mean(signal: Array, ticks: float) -> Array:
     """A first-order low-pass filter from zero, with a time constant of `ticks` ticks."""
-    from scipy import linalg  # in place of scipy.signal.lfilter, which is far slower to import
+    from scipy.linalg import lapack  # scipy.signal.lfilter is far slower to import
 
     decay = math.exp(-1 / ticks)
-    bands = np.repeat([[1.0], [-decay]], signal.shape[1], axis=1)
-    mean = (1 - decay) * linalg.solve_banded((1, 0), bands, signal.T).T
+    bands = np.tile([1.0, -decay], (signal.shape[1], 1)).T  # of a lower triangular matrix
+    mean = (1 - decay) * lapack.dtbtrs(bands, signal.T, uplo="L", diag="U")[0].T
     return mean - np.diff(mean, prepend=0) / 2  # the trapezium rule, so that any period will do
 
 
-def interpolate(signal: Array, ticks: Array | Ticks) -> Array:
+def interpolate(signal: Array, ticks: Array | Indices) -> Array:
     """The signal at fractional `ticks`, by a cubic spline."""
     from scipy import ndimage  # slow to import
 
@@ -86,13 +104,7 @@ def time_scale(path: Array, period: float) -> float:
     return float(np.clip(CONSTANTS.detail * pace, least, most))
 
 
-def smoothstep(x: Array) -> Array:
-    """0 below 0 and 1 above 1, with continuous slope and curvature."""
-    x = np.clip(x, 0.0, 1.0)
-    return x * x * x * (10 + x * (6 * x - 15))
-
-
-def spread(length: int, most: int) -> Ticks:
+def spread(length: int, most: int) -> Indices:
     """At most `most` evenly spaced indices below `length`."""
     return np.rint(np.linspace(0, length - 1, min(length, most))).astype(int)
 

@@ -15,7 +15,7 @@ from wp_controller.errors import BadInput
 from wp_controller.learners.correction.constants import CONSTANTS
 from wp_controller.learners.correction.inverse_model import InverseModel
 from wp_controller.learners.correction.repeated_path import Outline, RepeatedPath
-from wp_controller.learners.correction.samples import Samples
+from wp_controller.learners.correction.samples import TrainingSet
 
 FORMAT = "wp_controller.Correction"
 VERSION = 1
@@ -27,7 +27,7 @@ class Learned:
     """All that the trials have left. Paths are listed from the most recently run."""
 
     trials: int
-    samples: Samples
+    samples: TrainingSet
     model: InverseModel
     seen: tuple[Outline, ...] = ()  # paths without an offset of their own
     repeated: tuple[RepeatedPath, ...] = ()
@@ -57,9 +57,9 @@ def verify(snapshot: Any) -> None:
 
 def decode(data: dict[str, Any], joints: int) -> Learned:
     """The `learned` part of a snapshot. A bad one raises LookupError, TypeError or ValueError."""
-    empty, stored = Samples.empty(joints), data["samples"]
+    empty, stored = TrainingSet.empty(joints), data["samples"]
     age = _array(stored["age"], (None,), CONSTANTS.samples)
-    samples = Samples(
+    samples = TrainingSet(
         _array(stored["state"], (len(empty.state), joints, len(age))),
         _array(stored["offset"], (joints, len(age))),
         age,

@@ -8,9 +8,8 @@ from functools import cache
 from itertools import combinations, combinations_with_replacement, pairwise, permutations, product
 
 import numpy as np
-from numpy.typing import NDArray
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, Indices
 from wp_controller.learners.correction.constants import CONSTANTS
 from wp_controller.learners.correction.signals import derivatives, recent_mean, smooth
 
@@ -28,11 +27,14 @@ def state(positions: Array, period: float, lead: float) -> Array:
     Its rows are the position, three derivatives, the direction of motion, and the means of speed
     and direction over the recent past. All but the first are terms of the joint's own model.
     """
-    kinematics = derivatives(positions, period, lead)
-    speed = kinematics[SPEED]
-    direction = smooth(speed / np.sqrt(speed**2 + CONSTANTS.creep**2), period)
-    recent = [recent_mean(x, t / period) for t in CONSTANTS.memories for x in (speed, direction)]
-    return np.array([*kinematics, direction, *recent])
+    rows = np.empty((STATE_ROWS, *positions.shape))
+    rows[:DIRECTION] = derivatives(positions, period, lead)
+    speed = rows[SPEED]
+    rows[DIRECTION] = smooth(speed / np.sqrt(speed**2 + CONSTANTS.creep**2), period)
+    means = product(CONSTANTS.memories, (SPEED, DIRECTION))
+    for row, (memory, source) in enumerate(means, DIRECTION + 1):
+        rows[row] = recent_mean(rows[source], memory / period)
+    return rows
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class RigidBodyTerms:
     the sine or the versine of its angle from a central pose.
     """
 
-    factors: NDArray[np.intp]  # (3, terms); rows of the table in `evaluate`
+    factors: Indices  # (3, terms); rows of the table in `evaluate`
     static: int  # so many terms come first, and depend only on the pose
     scales: Array  # (terms,)
     powers: Array  # (terms, relevances)

@@ -10,37 +10,37 @@ import numpy as np
 from wp_controller.core.arrays import Array
 from wp_controller.core.parameters import Space
 from wp_controller.core.snapshot import fields
-from wp_controller.learners.cautious.credit_assignment import CreditAssignment, Reading, lead
+from wp_controller.learners.cautious.credit_assignment import CreditAssignment, Reading, imbalance
 from wp_controller.learners.cautious.search import Search
 from wp_controller.learners.fitted.rows import Rows
 from wp_controller.learners.fitted.surface import Surface
 from wp_controller.learners.fitted.trial_window import TrialWindow, log_total, readings_of
 
-CANDIDATES = 48
+CANDIDATES = 48  # random points of each group's trust region, of which the best runs
 SHELLS = np.minimum(np.linspace(0, 2, CANDIDATES), 1)[:, None]  # half lie on the region's edge
 
-# The first probe, and the trust region.
-PROBE = 0.09
-PROBE_LEAD = 0.004  # per square of the lead
+# The first perturbation, and the radius of the trust region.
+PROBE = 0.09  # the size of the first perturbation
+PROBE_IMBALANCE = 0.004  # its growth with the square of the terms' `imbalance`
 PROBE_UP = 1.5  # its lean towards higher gains
-RADIUS = 0.176
-RADIUS_SLOPE = 0.068
-RADIUS_LEAD = 0.043
-SETTLING = 0.067  # per trial
-WORTH = 0.77  # the power of a group's share of the cost
-WORTH_MOST = 2.0
+RADIUS = 0.176  # on level ground
+RADIUS_SLOPE = 0.068  # its growth with the slope of the log cost
+RADIUS_IMBALANCE = 0.043  # its growth with that slope times the imbalance
+SETTLING = 0.067  # how fast it shrinks, per trial
+WORTH = 0.77  # it grows as this power of a group's cost over the mean of all groups
+WORTH_MOST = 2.0  # the largest such ratio that counts
 
 # What a point scores besides its cost.
 STRAIN = 0.27  # per log of its strain
 RISING = 0.1  # per multiple of the lowest recent strain
 LIMIT = 0.65  # per cube of its strain
-CURIOSITY = 1.83  # per standard deviation of the surface, as a bonus
+EXPLORATION = 1.83  # per standard deviation of the surface, as a bonus
 RISK = 1.64  # per variance
 BLEND = 0.048  # trials that score within about this of the best are averaged into the result
 
 # Parameters that show little effect.
 IDLE_SLOPE = 1.26  # at this slope a parameter is half idle
-IDLE_RATE = 0.58
+IDLE_RATE = 0.58  # share of the newest trial in that judgement
 IDLE_POOL = 0.27  # weight of the slopes of its kind
 IDLE_METRIC = 0.27  # the weight of an idle parameter in a distance
 UP = 0.041  # bonus per reach for raising any gain,
@@ -49,10 +49,10 @@ IDLE_UP = 0.115  # and an idle one besides
 # Trips, and readings far above the forecast.
 TRIP_ALL = 0.67  # a trip reads as this much more log strain in every group,
 TRIP_BLAMED = 1.2  # and in the blamed one besides
-SHRINK_TRIP = 0.6  # logs of trust
-SHRINK_SURPRISE = 0.2
+SHRINK_TRIP = 0.6  # how much a trip lowers the log of the trust, which scales the radius
+SHRINK_SURPRISE = 0.2  # the same, for each log by which a reading is above its forecast
 SURPRISE = 0.49  # a smaller one is noise
-REGAIN = 0.05
+REGAIN = 0.05  # share of the lost trust that a completed trial brings back
 
 
 class LocalSearch(Search):
@@ -74,7 +74,7 @@ class LocalSearch(Search):
         self.expected = readings_of(reading)  # of the next trial
         self.window.begin(self.anchor, self.expected)
         self.trust, self.idle = np.ones(len(self.anchor)), np.zeros(self.anchor.shape)
-        size = min(0.25, PROBE + PROBE_LEAD * lead(reading.terms).mean() ** 2)
+        size = min(0.25, PROBE + PROBE_IMBALANCE * imbalance(reading.terms).mean() ** 2)
         step = size * (self._rows.directions(1, self._rng)[:, 0] + PROBE_UP * self._is_gain)
         return self._inward(x, self._rows.flat(step))
 
@@ -119,14 +119,16 @@ class LocalSearch(Search):
         return surface.smoothed[groups, :, chosen]
 
     def _radius(self, log_terms: Array, slopes: Array) -> Array:
-        """Long on a steep slope where one term leads, for there the optimum and its cliff are far.
+        """Long on a steep slope where one term dominates, since the optimum is then far away.
 
         Short for a group with little of the cost: it has little to win, and can trip all the same.
         """
         terms = np.exp(log_terms - log_terms.max())
         cost = terms.sum(axis=1)
         slope = np.linalg.norm((terms[..., None] * slopes).sum(axis=1), axis=1) / cost
-        radius = RADIUS + np.minimum(slope, 3) * (RADIUS_SLOPE + RADIUS_LEAD * lead(terms))
+        radius = RADIUS + np.minimum(slope, 3) * (
+            RADIUS_SLOPE + RADIUS_IMBALANCE * imbalance(terms)
+        )
         worth = np.clip(cost / cost.mean(), 0.3, WORTH_MOST) ** (WORTH * min(1, self.trials / 10))
         return radius * worth * self.trust / (1 + SETTLING * min(self.trials, 50))
 
@@ -139,7 +141,7 @@ class LocalSearch(Search):
         steps = self._rows.directions(CANDIDATES, self._rng) * SHELLS * radii[:, None]
         x = np.clip(self.anchor[:, None] + np.clip(steps, -1, 1), self._low, self._high)
         logs, deviation = surface.predict(x)
-        scores = self._score(logs, x, IDLE_UP) - CURIOSITY * deviation + RISK * deviation**2
+        scores = self._score(logs, x, IDLE_UP) - EXPLORATION * deviation + RISK * deviation**2
         groups, chosen = np.arange(len(x)), scores.argmin(axis=1)
         self.expected = self.window.from_logs(logs[groups, :, chosen])
         return x[groups, chosen]

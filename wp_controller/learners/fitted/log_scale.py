@@ -11,7 +11,7 @@ DEEPEST = 0.0001  # of their span: costs nearer to 0 than this count as equal
 
 
 def log_costs(costs: Array) -> Array:
-    """The log of each cost's height above a floor. The last axis runs over trials.
+    """The log of each cost's height above a floor. Both have the shape (..., trials).
 
     The floor is 0 for positive costs that vary as gains make them, so that a power law becomes
     a plane. Otherwise it is set below the lowest cost, in proportion to their span. Differences

@@ -16,17 +16,19 @@ class Rows:
         self._order = np.argsort(credit.member, kind="stable")
 
     def of(self, x: Array) -> Array:
+        """From the shape (coordinates, ...) to (groups, parameters, ...)."""
         rows = np.zeros(self.filled.shape + x.shape[1:])
         rows[self.filled] = x[self._order]
         return rows
 
     def flat(self, rows: Array) -> Array:
+        """From the shape (groups, parameters) to (coordinates,)."""
         x = np.empty(self._order.size)
         x[self._order] = rows[self.filled]
         return x
 
     def directions(self, count: int, rng: np.random.Generator) -> Array:
-        """`count` random unit vectors for each group."""
+        """Random unit vectors, shape (groups, count, parameters)."""
         groups, width = self.filled.shape
         vectors = rng.standard_normal((groups, count, width)) * self.filled[:, None]
         return vectors / np.linalg.norm(vectors, axis=2, keepdims=True)

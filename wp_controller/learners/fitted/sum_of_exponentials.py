@@ -1,4 +1,7 @@
-"""A sum-of-exponentials model of one cost that many parameters add to."""
+"""A sum-of-exponentials model of one cost that many parameters add to.
+
+The constants were fitted on simulated arms.
+"""
 
 from __future__ import annotations
 
@@ -6,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, Indices
 from wp_controller.core.snapshot import fields
-from wp_controller.learners.cautious.credit_assignment import Indices
 
 FALL = 1.65  # exponents, per reach
 RISE = 2.98
@@ -26,7 +28,7 @@ OPPOSED = 0.5  # correlation: a parameter that starts low has a large fall and a
 LONGEST_UPDATE = 0.563  # of a log size, in one Gauss-Newton step
 
 
-class Fit(NamedTuple):
+class Posterior(NamedTuple):
     """The linearised posterior that the last Gauss-Newton step leaves."""
 
     logs: Array  # the fitted log costs, shape (trials,)
@@ -58,9 +60,10 @@ class SumOfExponentials:
         self.weights = self._guess
 
     def forget(self) -> None:
+        """Go back to the prior."""
         self.weights = self._guess
 
-    def fit(self, points: Array, logs: Array, noise: Array) -> Fit:
+    def fit(self, points: Array, logs: Array, noise: Array) -> Posterior:
         """Move the weights towards the most probable ones, by three Gauss-Newton steps.
 
         Args:
@@ -76,15 +79,15 @@ class SumOfExponentials:
             precision = np.asarray(np.linalg.inv(jacobian @ cross + np.diag(noise)), float)
             step = cross @ (precision @ (errors + jacobian @ moved)) - moved
             self.weights = self.weights + step / max(1.4, np.abs(step).max() / LONGEST_UPDATE)
-        return Fit(fitted + offset, cross, precision)
+        return Posterior(fitted + offset, cross, precision)
 
     def derivatives(self, x: Array) -> tuple[Array, Array]:
-        """The cost's slope and curvature along each parameter, as shares of the cost."""
+        """The cost's slopes and curvatures at `x`, as shares of the cost. All are (parameters,)."""
         shares, tilts = self._shares(x), self.weights[2 * self._n : -1]
         return self._exponents @ shares + self._mean_of_kind @ tilts, self._exponents**2 @ shares
 
-    def slope_covariance(self, fit: Fit, x: Array, direction: Array) -> Array:
-        """The covariance of the slopes at `x` after `fit`, times `direction`."""
+    def slope_covariance(self, fit: Posterior, x: Array, direction: Array) -> Array:
+        """The covariance of the slopes at `x` after `fit`, times `direction`: (parameters,)."""
         shares = self._shares(x)
         parts = self._exponents[:, None] * shares
         slopes = parts.sum(axis=0)

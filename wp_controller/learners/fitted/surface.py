@@ -1,4 +1,7 @@
-"""A Gaussian process for each group, with slopes that the groups share."""
+"""A Gaussian process for each group, with slopes that the groups share.
+
+The constants were fitted on simulated arms.
+"""
 
 from __future__ import annotations
 

@@ -32,16 +32,21 @@ class TrialWindow:
         self.noise = np.zeros(0)
 
     def begin(self, point: Array, readings: Array) -> None:
+        """Start from one trial: `point` (groups, parameters) and `readings` (groups, readings)."""
         self.points, self.readings = point[:, None], readings[..., None]
         self.completed, self.noise = np.ones(1, bool), np.full(len(point), NOISE)
 
     def add(self, point: Array, readings: Array, completed: bool) -> None:
+        """Append a trial, in the shapes of `begin`, and forget any beyond WINDOW."""
         self.points = np.concatenate([self.points, point[:, None]], axis=1)[:, -WINDOW:]
         self.readings = np.concatenate([self.readings, readings[..., None]], axis=2)[..., -WINDOW:]
         self.completed = np.append(self.completed, completed)[-WINDOW:]
 
     def fit(self, anchor: Array, metric: Array, kinds: Array) -> Surface:
-        """The surface of the log readings, which is truest near `anchor`."""
+        """The surface of the log readings, which is truest near `anchor` (groups, parameters).
+
+        `metric` and `kinds` are those of Surface.
+        """
         logs = _logs(self.readings)
         cost = log_total(logs)
         distance = (((self.points - anchor[:, None]) * metric[:, None]) ** 2).sum(axis=2)
@@ -54,22 +59,26 @@ class TrialWindow:
         return surface
 
     def from_logs(self, logs: Array) -> Array:
-        """The readings that a prediction of the surface stands for."""
+        """The readings that the surface's `logs` stand for. Both are (groups, readings)."""
         floor = self.readings[:, :-1, -1] - np.exp(_logs(self.readings)[:, :-1, -1])
         return np.column_stack([floor + np.exp(logs[:, :-1]), logs[:, -1]])
 
     def surprise(self, expected: Array) -> Array:
-        """How far each group's worst log reading in the last trial was above `expected`."""
+        """How far each group's worst log reading in the last trial was above `expected`.
+
+        That has the shape (groups, readings), and the result (groups,).
+        """
         logs = _logs(np.concatenate([self.readings, expected[..., None]], axis=2))
         return (logs[..., -2] - logs[..., -1]).max(axis=1)
 
 
 def readings_of(reading: Reading) -> Array:
+    """A trial's terms and the log of its strain, shape (groups, readings)."""
     return np.column_stack([reading.terms, np.log(np.maximum(reading.strain, 0.01))])
 
 
 def log_total(logs: Array) -> Array:
-    """The log of the sum of each group's terms, from its log readings."""
+    """The log of the sum of each group's terms, from (groups, readings, n) to (groups, n)."""
     return np.logaddexp.reduce(logs[:, :-1], axis=1)
 
 

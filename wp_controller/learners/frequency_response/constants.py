@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Constants:
+class FrequencyResponseConstants:
     """Each constant, with its reason."""
 
     # The probe
@@ -34,10 +34,10 @@ class Constants:
     near: float = 0.3  # in log gain: friction acts alike within it, so a measurement carries over
     worthwhile: float = 0.03  # share of the cost: a smaller gain is lost in a trial's scatter
     surprise: float = 1.3  # a cost this many times the predicted one is more than scatter
-    doubt: float = 1.5  # on the cost of gains whose margins are in doubt: more than safety costs
+    risk_penalty: float = 1.5  # on the cost of gains with uncertain margins: more than safety costs
     work: int = 700  # tests of stability in a design, which bounds its time without a clock
     most_trials: int = 9  # leaves 7 of a run's 16 to prove and validate the result
     memory: int = 3  # recordings of each kind that are kept, which bounds time and snapshots
 
 
-CONSTANTS = Constants()
+CONSTANTS = FrequencyResponseConstants()

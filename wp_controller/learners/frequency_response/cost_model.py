@@ -85,7 +85,10 @@ class CostModel:
         return self._total(self._respond(gains)[1])
 
     def quadratic(self, gains: Array) -> tuple[float, Array, Array]:
-        """The cost, with its gradient and Gauss-Newton Hessian in the flattened gains."""
+        """The cost, with its gradient and Gauss-Newton Hessian in the flattened gains.
+
+        For gains of the shape (joints, 4), with n entries, those have the shapes (n,) and (n, n).
+        """
         closed, signals = self._respond(gains)
         plant, error = self._plant, signals[0]
         drives = np.stack(

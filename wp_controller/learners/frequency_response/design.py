@@ -5,27 +5,24 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, Indices, Mask
 from wp_controller.learners.frequency_response.constants import CONSTANTS
 from wp_controller.learners.frequency_response.cost_model import CostModel
 from wp_controller.learners.frequency_response.loop import FEED_FORWARD, D, I, P
 from wp_controller.learners.frequency_response.requirement import Requirement
-from wp_controller.learners.frequency_response.stability import Indices, Poles
+from wp_controller.learners.frequency_response.stability import Poles
 from wp_controller.learners.frequency_response.tunables import Tunables
 
 SPARE = 0.001  # of damping ratio, which keeps a step that is a little off on the stable side
 SHORTFALL_PRICE = 30.0  # in log cost, of a unit of damping ratio: above what damping ever costs
 STIFFNESS = 1e6  # of the quadratic penalty that holds a step to its constraints
 TOLERANCE = 2e-3  # of the log cost
-MOST_ITERATIONS = 30
+MOST_ITERATIONS = 30  # steps from one start, which bounds its time
 STEP_WORK = 5  # the rest of a step takes about as long as this many tests of stability
 LEAST_INTEGRAL = 0.5  # 1/s, i over p at a start: at 0 the cost of sag has no slope in i
 SPREAD = 0.5  # in log d, of the starts elsewhere
 FLIP = 0.1  # share of the cost, up to which a start elsewhere may be worse
-
-Mask = NDArray[np.bool_]
 
 
 class Design:
@@ -47,7 +44,7 @@ class Design:
         self._work = 0
 
     def solve(self, values: Array, rng: np.random.Generator) -> Array:
-        """The best values near these, or clearly better ones elsewhere.
+        """The best values near these, or clearly better ones elsewhere, shape (parameters,).
 
         Margins that the bounds rule out are met in part.
         """

@@ -41,7 +41,7 @@ class Disturbance:
 
 
 def observed(loop: PidLoop, recording: Recording, gains: Array) -> Disturbance:
-    """The disturbance in a trial that had no probe."""
+    """The disturbance in a trial that had no probe, under `gains` of the shape (joints, 4)."""
     error = _spectrum(detrended(recording.error))
     velocity_error = _spectrum(detrended(recording.reference_velocity - recording.velocity))
     command, speed = _spectrum(recording.command), _spectrum(recording.reference_velocity)
@@ -58,6 +58,7 @@ def reconstructed(loop: PidLoop, recording: Recording, gains: Array, plant: Plan
 
     Below the probe's band it is as recorded. But a probe dithers the friction, so that is
     replaced by the friction of the motion alone. The sensors' noise is taken to be white.
+    `gains` have the shape (joints, 4).
     """
     response, ticks = plant.response, len(recording.time)
     every = frequencies.harmonics(ticks, loop.period)

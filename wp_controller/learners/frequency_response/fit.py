@@ -15,7 +15,7 @@ from wp_controller.learners.frequency_response.spectra import Spectra
 
 LATENCIES = np.geomspace(0.002, 0.06, 14)  # s, from which a fit may start
 START_DAMPING = 0.15  # a broad resonance is found from further away than a sharp one
-MOST_ITERATIONS = 25
+MOST_ITERATIONS = 25  # of Levenberg-Marquardt, which bounds its time
 LOGARITHMIC = ("motor", "compliance", "relaxation")
 ELASTIC = (*LOGARITHMIC, "link_damping")
 
@@ -64,7 +64,8 @@ class _Data:
     """The spectra of all recordings, each of the shape (recordings, lines, joints)."""
 
     def __init__(self, lines: Frequencies, spectra: Sequence[Spectra]) -> None:
-        self.lines, self._spectra = lines, spectra
+        self.lines = lines
+        self._spectra = spectra
         self.command = np.array([one.command for one in spectra])
         self.direction = np.array([one.direction for one in spectra])
         self.position = np.array([one.position for one in spectra])
@@ -135,28 +136,28 @@ class _Data:
 
     def refine(self, start: ArmModel, fields: Sequence[str], coupled: bool = True) -> Fit:
         """Levenberg-Marquardt on `fields`, with a weak prior that the start is right."""
-        coding = _Coding(start, fields, coupled, np.linalg.norm(self.command[0], axis=0))
-        x, model, restraint = np.zeros(coding.size), start, 1e-3
-        identity, predicted = np.eye(coding.size), self._predict(start)
+        vector = _Parameterisation(start, fields, coupled, np.linalg.norm(self.command[0], axis=0))
+        x, model, marquardt = np.zeros(vector.size), start, 1e-3
+        identity, predicted = np.eye(vector.size), self._predict(start)
         for _ in range(MOST_ITERATIONS):
             weight = np.sqrt(2 / self._variance(predicted))
-            slopes = self._slopes(model, coding)
-            jacobian = _real((slopes * weight[..., None]).reshape(-1, coding.size))
+            slopes = self._slopes(model, vector)
+            jacobian = _real((slopes * weight[..., None]).reshape(-1, vector.size))
             residual = _real(((self.position - predicted) * weight).reshape(-1, 1))[:, 0]
             hessian, descent = jacobian.T @ jacobian + identity, jacobian.T @ residual - x
-            free = (x > coding.lower) | (descent > 0)
+            free = (x > vector.lower) | (descent > 0)
             before, gain = residual @ residual + x @ x, 0.0
-            while gain <= 0 and restraint < 1e3:
+            while gain <= 0 and marquardt < 1e3:
                 trial = x.copy()
-                damped = (hessian + restraint * hessian * identity)[np.ix_(free, free)]
+                damped = (hessian + marquardt * hessian * identity)[np.ix_(free, free)]
                 trial[free] += np.linalg.solve(damped, descent[free])
-                trial = np.clip(trial, coding.lower, coding.upper)
-                candidate = coding.model(trial)
+                trial = np.clip(trial, vector.lower, vector.upper)
+                candidate = vector.model(trial)
                 if np.linalg.eigvalsh(candidate.mass)[0] > 0:
                     output = self._predict(candidate)
                     after = np.sum(abs((self.position - output) * weight) ** 2) + trial @ trial
                     gain = before - after
-                restraint *= 0.2 if gain > 0 else 10
+                marquardt *= 0.2 if gain > 0 else 10
             if gain > 0:
                 x, model, predicted = trial, candidate, output
             if gain < 1:
@@ -218,7 +219,7 @@ class _Data:
         scale = abs(self.lines.s) ** 2
         return self._average @ (abs(self.position - predicted) ** 2 * scale) / scale + TINY
 
-    def _slopes(self, model: ArmModel, coding: _Coding) -> Complex:
+    def _slopes(self, model: ArmModel, vector: _Parameterisation) -> Complex:
         """The prediction's derivatives, shape (recordings, lines, joints, parameters)."""
         at = self.lines
         to_links, twist = np.linalg.inv(model.link_stiffness(at)), model.twist(at)
@@ -229,7 +230,7 @@ class _Data:
         def each(paths: Complex, torques: Complex) -> Complex:
             return paths * torques[:, :, None, :]
 
-        rows, columns = coding.entries
+        rows, columns = vector.entries
         inertial = -(at.s**2) * links
         applied = plant @ (self.command * at.lagged(*model.latency))[..., None]
         timing = np.hstack([1j * at.omega, at.rate / (1 + model.latency[1] * at.rate)])
@@ -248,17 +249,18 @@ class _Data:
             slopes["compliance"] = each(from_links @ loads, wound)
             slopes["link_damping"] = each(from_links, -at.s * links)
             slopes["relaxation"] = -slopes["compliance"] * relaxed[:, None]
-        return np.concatenate([slopes[name] for name in coding.fields], axis=-1) * coding.scale
+        return np.concatenate([slopes[name] for name in vector.fields], axis=-1) * vector.scale
 
 
-class _Coding:
+class _Parameterisation:
     """Some fields of a model as a vector: 0 at the start, and 1 for a change of their own size."""
 
     def __init__(
         self, start: ArmModel, fields: Sequence[str], coupled: bool, command: Array
     ) -> None:
         joints, inertia = len(start.mass), np.diag(start.mass) + start.motor
-        self.start, self.fields = start, fields
+        self.start = start
+        self.fields = fields
         self.entries = np.triu_indices(joints) if coupled else np.diag_indices(joints)
         scales = {
             "mass": np.sqrt(np.outer(inertia, inertia))[self.entries],

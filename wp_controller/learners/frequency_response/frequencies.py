@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, Indices, smoothstep
 from wp_controller.learners.frequency_response.constants import CONSTANTS
 from wp_controller.learners.frequency_response.loop import PidLoop
 
@@ -36,7 +36,7 @@ class Frequencies:
         return len(self.hertz)
 
     def lagged(self, delay: Array | float, lag: Array | float) -> Complex:
-        """The response of a delay and a first-order lag, both in s."""
+        """The response of a delay and a first-order lag in s, each (n,): (frequencies, n)."""
         return np.exp(-1j * self.omega * delay) / (1 + lag * self.rate)
 
     def kernel(self, others: Frequencies, width: float) -> Array:
@@ -44,7 +44,7 @@ class Frequencies:
         return np.exp(-0.5 * (np.log(self.hertz / others.hertz.T) / width) ** 2)
 
     def interpolate(self, others: Frequencies, values: Array) -> Array:
-        """Columns that are known at `others`, at these frequencies."""
+        """Values of the shape (others, columns) at these frequencies: (these, columns)."""
         here, there = np.log(self.hertz[:, 0]), np.log(others.hertz[:, 0])
         return np.column_stack([np.interp(here, there, column) for column in values.T])
 
@@ -64,7 +64,7 @@ def cycle(loop: PidLoop) -> int:
     return loop.ticks // math.ceil(loop.duration / CONSTANTS.longest_cycle)
 
 
-def probe_lines(loop: PidLoop) -> tuple[NDArray[np.intp], Frequencies]:
+def probe_lines(loop: PidLoop) -> tuple[Indices, Frequencies]:
     """The harmonics of the cycle that a probe contains, by number and by frequency."""
     hertz = np.fft.rfftfreq(cycle(loop), loop.period)
     low, high = band(loop)
@@ -84,10 +84,9 @@ def grid(loop: PidLoop) -> Frequencies:
 def fade(ticks: int, period: float) -> Array:
     """A window that rises from 0 and falls to 0 with no speed or acceleration, shape (ticks, 1)."""
     from_end = np.minimum(np.arange(ticks), np.arange(ticks)[::-1])
-    x = np.clip((from_end - 1) * period / CONSTANTS.fade_time, 0, 1)[:, None]
-    return x**3 * (10 - 15 * x + 6 * x**2)
+    return smoothstep((from_end - 1) * period / CONSTANTS.fade_time)[:, None]
 
 
 def detrended(signal: Array) -> Array:
-    """The columns less the line from their first to their last value, so that they wrap round."""
+    """Each column of (ticks, columns) less the line between its ends, so that it wraps round."""
     return signal - np.linspace(signal[0], signal[-1], len(signal))

@@ -157,13 +157,14 @@ class FrequencyResponse(Learner):
         options = []
         for k in np.argsort(costs):
             gains = self._gains(self.runs[k]["x"])
-            doubtful = replace(requirement, deviations=0).failures(gains) > 0
-            failures = doubtful and replace(requirement, deviations=-1).failures(gains)
-            options.append((failures, costs[k] * (CONSTANTS.doubt if doubtful else 1), k, doubtful))
-            if not doubtful:
+            uncertain = replace(requirement, deviations=0).failures(gains) > 0
+            failures = uncertain and replace(requirement, deviations=-1).failures(gains)
+            penalty = CONSTANTS.risk_penalty if uncertain else 1
+            options.append((failures, costs[k] * penalty, k, uncertain))
+            if not uncertain:
                 break
-        *_, k, doubtful = min(options)
-        return self.runs[k]["x"], not doubtful
+        *_, k, uncertain = min(options)
+        return self.runs[k]["x"], not uncertain
 
     def _design(self, x: Array, model: CostModel, requirement: Requirement) -> Array:
         """The next gains. They go beyond the space's reach only if they keep the margins."""

@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, Mask
 from wp_controller.core.recording import Recording
 from wp_controller.errors import BadInput
 from wp_controller.learners.frequency_response.mass_matrices import MassMatrices
 
 P, I, D, FEED_FORWARD = range(4)  # noqa: E741  # the columns of an array of gains
 SHORTEST_DURATION, LONGEST_PERIOD = 1.0, 0.02  # s: beyond them a probe has too few frequencies
+MOST_JOINTS = 32  # all are modelled as coupled, so the time grows faster than their square
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class PidLoop:
         return [gain for gains in self.gains.values() for gain in gains if isinstance(gain, str)]
 
     @property
-    def tuned(self) -> NDArray[np.bool_]:
+    def tuned(self) -> Mask:
         """Whether each of p, i and d may change, shape (joints, 3). Without any name, all may."""
         named = [[isinstance(gain, str) for gain in gains[:3]] for gains in self.gains.values()]
         return np.array(named) | (not self.names)
@@ -121,6 +122,11 @@ class PidLoop:
     def _check_gains(self) -> None:
         if not isinstance(self.gains, Mapping) or not self.gains:
             raise BadInput("gains must map one or more joints to their p, i and d")
+        if len(self.gains) > MOST_JOINTS:
+            raise BadInput(
+                f"gains: a loop has at most {MOST_JOINTS} joints, not {len(self.gains)}:"
+                " tune each limb on its own"
+            )
         for joint, gains in self.gains.items():
             listed = isinstance(gains, list | tuple | np.ndarray) and len(gains) in (3, 4)
             if not (listed and all(isinstance(gain, str) or _is_number(gain) for gain in gains)):

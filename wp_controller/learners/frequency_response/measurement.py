@@ -6,9 +6,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, Mask
 from wp_controller.learners.frequency_response.frequencies import TINY, Complex, band
 from wp_controller.learners.frequency_response.margins import Margins
 from wp_controller.learners.frequency_response.model import diagonals
@@ -153,9 +152,7 @@ def _in_pose(open_loop: Complex, stable: bool) -> tuple[Array, Array]:
     return gain.min(axis=0, initial=LARGEST_GAIN_MARGIN), phase.min(axis=0, initial=180.0)
 
 
-def _at_zero(
-    start: Complex, end: Complex, before: Array, after: Array, chosen: NDArray[np.bool_]
-) -> Complex:
+def _at_zero(start: Complex, end: Complex, before: Array, after: Array, chosen: Mask) -> Complex:
     """The points of the chosen chords at which a value that goes from `before` to `after` is 0."""
     return start[chosen] + (end - start)[chosen] * before[chosen] / (before - after)[chosen]
 

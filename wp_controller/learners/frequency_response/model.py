@@ -59,7 +59,7 @@ class ArmModel:
 
 
 def rigid(mass: Array, damping: Array, friction: Array, latency: Array) -> ArmModel:
-    """An arm without springs."""
+    """An arm without springs. The arguments have the shapes and units of ArmModel's fields."""
     zeros = np.zeros(len(mass))
     return ArmModel(mass, zeros, zeros, zeros, damping, zeros, friction, latency)
 

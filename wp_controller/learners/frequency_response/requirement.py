@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, Indices
 from wp_controller.learners.frequency_response.constants import CONSTANTS
 from wp_controller.learners.frequency_response.margins import Margins
 from wp_controller.learners.frequency_response.response import Plant
-from wp_controller.learners.frequency_response.stability import Indices, Poles, poles
+from wp_controller.learners.frequency_response.stability import Poles, poles
 
 TESTS = 3  # the loops as they are, with more gain, and with more lag
 
@@ -31,7 +31,7 @@ class Requirement:
 
     @property
     def cases(self) -> Indices:
-        """Every pose with every test, as rows of the two."""
+        """Every pose with every test, shape (cases, 2)."""
         return np.argwhere(np.ones((len(self.plant.twist), TESTS if self.margins.phase else 2)))
 
     def poles(self, gains: Array, cases: Indices) -> Poles:
@@ -44,5 +44,5 @@ class Requirement:
         return poles(plant, gains, pose, factors)
 
     def failures(self, gains: Array) -> int:
-        """The number of cases that are unstable."""
+        """The number of cases that are unstable under gains of the shape (joints, 4)."""
         return int(np.count_nonzero(self.poles(gains, self.cases).unstable))

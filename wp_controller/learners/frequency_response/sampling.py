@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, Mask
 from wp_controller.core.recording import Recording
 from wp_controller.errors import BadInput
 from wp_controller.learners.frequency_response.frequencies import detrended
@@ -123,7 +122,7 @@ def _filled(found: Recording, period: float) -> Recording:
     return Recording(every, reference[0], reference[1], position, velocity, command)
 
 
-def _is_short(spans: Array, period: float) -> NDArray[np.bool_]:
+def _is_short(spans: Array, period: float) -> Mask:
     return spans <= max(SHORT_GAP, SHORT_TIME / period)
 
 

@@ -99,7 +99,10 @@ def true_speed(loop: PidLoop, recording: Recording, velocity_filter: Array) -> t
 
 
 def above_band(loop: PidLoop, signal: Array) -> tuple[Frequencies, Complex]:
-    """The top of a signal's spectrum, where it is sensor noise, scaled to that noise's RMS."""
+    """The top of a signal's spectrum, where it is sensor noise, scaled to that noise's RMS.
+
+    The signal has the shape (ticks, joints), and the spectrum (frequencies, joints).
+    """
     window = frequencies.fade(len(signal), loop.period)
     hertz = np.fft.rfftfreq(len(signal), loop.period)
     top = hertz > min(2 * frequencies.band(loop)[1], 0.35 / loop.row_period)

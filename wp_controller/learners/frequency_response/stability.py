@@ -5,16 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, Indices
 from wp_controller.learners.frequency_response.frequencies import TINY, Complex
 from wp_controller.learners.frequency_response.loop import FEED_FORWARD
 from wp_controller.learners.frequency_response.response import Plant
 
 SHARP_TURN = 0.3  # rad between two frequencies: a pole with less than about 10% damping is near
-
-Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True)

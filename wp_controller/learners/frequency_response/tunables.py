@@ -28,18 +28,18 @@ class Tunables:
             row[: len(gains)] = [[gain == name for name in space.names] for gain in gains]
 
     def values(self, x: Array) -> Array:
-        """The values at the space's coordinates `x`."""
+        """The values at the space's coordinates `x`. Both have the shape (parameters,)."""
         named = self._space.values(x)
         return np.array([named[name] for name in self._space.names])
 
     def coordinates(self, values: Array) -> Array:
-        """The space's coordinates of these values."""
+        """The space's coordinates of these values. Both have the shape (parameters,)."""
         return self._space.coordinates(dict(zip(self._space.names, values, strict=True)))
 
     def gains(self, values: Array) -> Array:
-        """The gains under these values."""
+        """The gains, shape (joints, 4), under values of the shape (parameters,)."""
         return self._fixed + self.sets @ values
 
     def pick(self, table: Array) -> Array:
-        """For each parameter, the least entry of a table like the gains' among those it sets."""
+        """For each parameter, the least of the entries that it sets in a table (joints, 4)."""
         return np.where(self.sets, table[..., None], np.inf).min(axis=(0, 1))

@@ -9,7 +9,7 @@ from wp_controller.learners.trust_region.gaussian_process import GaussianProcess
 from wp_controller.learners.trust_region.scale import Scale
 from wp_controller.learners.trust_region.trips import TripModel
 
-CURIOSITY = 1.25  # standard deviations of the model that count in a point's favour
+EXPLORATION = 1.25  # standard deviations of the model that count in a point's favour
 # An evolution strategy needs no gradient, so it copes with integers and with forbidden regions.
 ROUNDS = 10
 CANDIDATES = 100
@@ -41,7 +41,7 @@ def next_trial(
         features = scale.features(x)
         cost, deviation = model.predict(features)
         near = np.all(scale.unordered | (abs(x - anchor) <= space.reach * (1 + 1e-12)), axis=1)
-        bound = np.where(near & trips.is_safe(features), cost - CURIOSITY * deviation, np.inf)
+        bound = np.where(near & trips.is_safe(features), cost - EXPLORATION * deviation, np.inf)
         parents = x[np.argsort(bound, kind="stable")[:PARENTS]]
         best, mean = parents[0], (scale.u(parents).mean(axis=0) - centre) / radii
     return best

@@ -5,8 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import linalg, optimize
 
-from wp_controller.core.arrays import Array, Mask
-from wp_controller.learners.cautious.credit_assignment import Indices
+from wp_controller.core.arrays import Array, Indices, Mask
 
 # Prior variances of the kernel's parts, beside a Matérn 5/2 part of variance 1.
 LEVEL = 10.0  # the level is all but free
@@ -84,7 +83,8 @@ class GaussianProcess:
     def evidence(self, without: Mask) -> tuple[float, float]:
         """The log likelihood of the costs if the parameters in the mask `without` did nothing.
 
-        What those seemed to explain may be noise, so that is fitted again, and returned too.
+        What those seemed to explain may be noise, so that is fitted again, and its standard
+        deviation is returned too. The mask has the shape (parameters,).
         """
         z = self._z * ~without[self.owners]
         values, vectors = np.linalg.eigh(_kernel(z, z)[0])

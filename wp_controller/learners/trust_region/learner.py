@@ -83,8 +83,8 @@ class TrustRegion(Learner):
                 factor = GROW if episode.cost < self.costs.min() else SHRINK
                 self.radius = min(max(self.radius * factor, LEAST_RADIUS), 1.0)
         self._remember(proposal.x, episode.cost)
-        if (doubted := lone_low(self.costs)) is not None:
-            self.next = self.points[doubted]
+        if (suspect := lone_low(self.costs)) is not None:
+            self.next = self.points[suspect]
         else:
             self._plan()
 
@@ -100,9 +100,9 @@ class TrustRegion(Learner):
     def _remember(self, x: Array, cost: float) -> None:
         """A cost far below all others has had its trial run again, and goes unless it repeats."""
         kept = np.arange(len(self.costs))[1 - self._memory :]
-        doubted = lone_low(self.costs)
-        if doubted is not None and cost > np.sort(self.costs)[:2].mean():
-            kept = kept[kept != doubted]
+        suspect = lone_low(self.costs)
+        if suspect is not None and cost > np.sort(self.costs)[:2].mean():
+            kept = kept[kept != suspect]
         self.points = np.vstack([self.points[kept], x])
         self.costs = np.append(self.costs[kept], cost)
         self.told += 1

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from wp_controller.core.arrays import Array, Mask
-from wp_controller.learners.cautious.outlier_filter import OUTLIER_RATIO
+from wp_controller.core.outliers import OUTLIER_RATIO, is_leap
 
 FEWEST = 5  # completed trials: fewer do not show what is usual
 USUAL = 0.8  # the quantile that marks the top of the usual costs
@@ -23,7 +23,7 @@ def leaps(cost: float, costs: Array) -> bool:
     recent = np.abs(costs[np.isfinite(costs)][-FEWEST:])
     if not recent.size or not np.isfinite(cost):
         return False
-    return bool(cost / OUTLIER_RATIO > recent.min() > 0 and cost / 3 > recent.max())
+    return is_leap(cost, recent.min(), recent.max())
 
 
 def lone_low(costs: Array) -> int | None:

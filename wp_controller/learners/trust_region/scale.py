@@ -43,11 +43,11 @@ class Scale:
         self._choice = np.concatenate([np.arange(count) for count in counts])
 
     def u(self, x: Array) -> Array:
-        """Both have the shape (..., parameters)."""
+        """The search's coordinates of the Space's `x`. Both have the shape (..., parameters)."""
         return self._stretched(x) - self._start
 
     def x(self, u: Array) -> Array:
-        """The inverse of `u`, within the bounds and rounded."""
+        """The inverse of `u`, within the bounds and rounded, shape (..., parameters)."""
         v = u + self._start
         x = self._zero + self._unit * np.where(self.wide, np.sinh(v * self.wide), v)
         return self.space.rounded(np.where(u == 0, self.space.start, x))

@@ -11,7 +11,7 @@ from wp_controller.core.parameters import Space
 
 RISK = 0.15  # the highest chance of a trip that a trial may have
 SHARPNESS = 10.0  # logits per reach: a cliff is as wide as the least trust region
-NEWTON_STEPS = 10
+NEWTON_STEPS = 10  # of the fit, which bounds its time
 ORDERLY = 3  # retreats: as many as the default `limits.trips_in_a_row` allows
 
 
