@@ -82,7 +82,12 @@ def stable(values, factor=1.0, mass=MASS):
 
 def margins(values, mass=MASS):
     """The true gain margin in dB, and the true phase margin in degrees."""
-    steps = np.arange(0, 90, 0.1)
-    gain = next(db for db in steps if not stable(values, 10 ** (db / 20), mass))
-    lags = np.exp(-1j * np.radians(5 * steps))
-    return gain, next(5 * steps[k] for k, lag in enumerate(lags) if not stable(values, lag, mass))
+
+    def least_unstable(factor, step):
+        """The first multiple of `step` that is unstable: in tens of steps, then in single ones."""
+        coarse = next(n for n in range(0, 900, 10) if not stable(values, factor(n * step), mass))
+        fine = range(max(coarse - 9, 0), coarse + 1)
+        return step * next(n for n in fine if not stable(values, factor(n * step), mass))
+
+    gain = least_unstable(lambda decibels: 10 ** (decibels / 20), 0.1)
+    return gain, least_unstable(lambda degrees: np.exp(-1j * np.radians(degrees)), 0.5)

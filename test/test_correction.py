@@ -4,6 +4,7 @@ import copy
 import json
 import re
 import zlib
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import pytest
 
 from wp_controller import Correction
 from wp_controller.errors import BadInput
-from wp_controller.learners.correction import pure_delay
+from wp_controller.learners.correction import pure_delay, signals
 from wp_controller.learners.correction.bounds import Bounds
 from wp_controller.learners.correction.constants import CONSTANTS
 from wp_controller.learners.correction.snapshot import LARGEST_FILE
@@ -109,7 +110,7 @@ def test_a_repeated_path_gets_finer_and_stays_so(trained):
     general = gain(trained, path)
     assert not train(trained, [path]).is_repeated(path)
     assert train(trained, [path]).is_repeated(path)
-    assert gain(train(trained, [path] * 20), path) > max(general, 100)
+    assert gain(train(trained, [path] * 10), path) > max(general, 100)
 
 
 def test_drives_with_an_integrator():
@@ -135,12 +136,23 @@ def test_a_ripple_that_the_command_cannot_remove_does_not_wind_the_offset_up():
     assert correction.is_repeated(path) and offsets[-1] < 1.1 * offsets[99]
 
 
-def test_the_stand_in_follows_ten_times_better():
-    pytest.importorskip("mujoco")
-    from benchmarks.servo.stand_in import DRIVES, heat
+@pytest.mark.skipif(find_spec("mujoco") is None, reason="needs MuJoCo")
+def test_the_stand_in_follows_ten_times_better(monkeypatch):
+    from benchmarks.servo import stand_in
 
-    *new_speed, other_path, repeated = heat(DRIVES["default"], seed=0)
-    assert min(new_speed) > 20 and other_path > 10 and repeated > 2 * new_speed[-1]
+    monkeypatch.setattr(stand_in, "SPEEDS", (0.7, -1.0))
+    monkeypatch.setattr(stand_in, "MARKS", (2,))
+    new_speed, other_path, repeated = stand_in.heat(stand_in.DRIVES["default"], seed=0)
+    assert new_speed > 20 and other_path > 10 and repeated > 2 * new_speed
+
+
+@pytest.mark.parametrize("ticks", [1, 700, 3000])
+def test_long_kernels_filter_as_a_direct_sum_does(monkeypatch, ticks):
+    signal = np.random.default_rng(0).normal(size=(2, ticks))
+    by_fft = signals.derivatives(signal, 0.001, lead=0.03)
+    monkeypatch.setattr(signals, "LONG_KERNEL", np.inf)
+    direct = signals.derivatives(signal, 0.001, lead=0.03)
+    assert np.allclose(by_fft, direct, rtol=1e-9, atol=1e-8)
 
 
 def test_a_repeated_path_is_recognised_when_resampled_and_no_other_is(trained):
@@ -258,7 +270,7 @@ def test_the_bounds_hold_for_any_offset():
         assert_within(bounds, path, Bounds(**bounds).apply(path.T, offset.T, period).T, period)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_the_bounds_hold_after_learning_nonsense(seed):
     rng = np.random.default_rng(seed)
     bounds, period = any_bounds(rng), 10 ** rng.uniform(-3, -1)

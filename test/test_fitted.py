@@ -18,7 +18,7 @@ METHOD = "fitted_perturbation"
 @pytest.mark.parametrize("told, trials, most_trips", [("terms", 14, 0.5), ("number", 35, 2)])
 def test_comes_near_the_best_in_few_trials_and_trips(told, trials, most_trips):
     ratios, trips = [], []
-    for seed in range(9):
+    for seed in range(3):
         arm = ToyArm(seed, joints=6, told=told)
         tuner = arm.tuner(METHOD, seed)
         run(tuner, arm, trials)

@@ -1,14 +1,23 @@
 """Run folders that 0.1.0 wrote. `NAME.resumed.json` is its result on resuming the folder NAME."""
 
 import json
+import math
 import shutil
+from contextlib import closing
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 import yaml
+from test_validation import Function
 
 from wp_controller.cli import main
-from wp_controller.tuning.journal import read_journal
+from wp_controller.cli.jobs import job_of_run
+from wp_controller.rigs.direct.in_process import PendulumRig
+from wp_controller.sim.pendulum import Pendulum, PendulumSettings
+from wp_controller.tuning.journal import Journal, read_journal
+from wp_controller.tuning.loop import tune
+from wp_controller.tuning.session import Session
 
 FIXTURES = Path(__file__).parent / "format1"
 FOLDERS = sorted(path.name for path in FIXTURES.iterdir() if path.is_dir())
@@ -26,8 +35,8 @@ def result(folder):
     return json.loads((folder / "result.json").read_text())
 
 
-def assert_ends_as_it_did(folder, name):
-    expected, found = json.loads((FIXTURES / f"{name}.resumed.json").read_text()), result(folder)
+def assert_ends_as_it_did(found, name):
+    expected = json.loads((FIXTURES / f"{name}.resumed.json").read_text())
     for key in expected.keys() - {"format"}:
         assert found[key] == pytest.approx(expected[key], rel=1e-6), key
 
@@ -65,29 +74,47 @@ def test_a_demos_gains_are_exported_only_by_force(tmp_path, capsys):
     assert node["ros__parameters"] == result(folder)["values"]
 
 
+@pytest.mark.skipif(find_spec("gymnasium") is None, reason="needs Gymnasium")
 def test_a_gymnasium_run_resumes_to_the_same_result(tmp_path):
     folder = copy("gymnasium_stopped", tmp_path)
     assert main(["resume", str(folder)]) == 0
-    assert_ends_as_it_did(folder, "gymnasium_stopped")
+    assert_ends_as_it_did(result(folder), "gymnasium_stopped")
 
 
 @pytest.mark.ros
-@pytest.mark.parametrize("method", ["weight_perturbation", "fitted_perturbation"])
-def test_an_external_run_resumes_to_the_same_result(lab, method):
+def test_an_external_run_resumes_to_the_same_result(lab):
     from test_external_rig import Plant
 
-    name = f"external_stopped_{method}"
+    name = "external_stopped_weight_perturbation"
     folder, plant = copy(name, lab.folder), Plant(lab)
     lab.cli("resume", folder, "--start").ends(0)
-    assert_ends_as_it_did(folder, name)
+    assert_ends_as_it_did(result(folder), name)
     assert plant.keeps(result(folder)["values"].values())
 
 
-@pytest.mark.ros
-def test_the_pendulum_demo_resumes_to_an_improvement(lab):
-    folder = copy("direct_stopped", lab.folder)
+def resumed(folder, make_rig):
+    """The result of going on with a run in this process, on the rig `make_rig(job)`."""
+    job, journal = job_of_run(folder), Journal.reopen(folder)
+    with closing(journal):
+        return tune(Session(job.settings, make_rig(job), journal), job.parameters, job.policy)
+
+
+def test_a_fitted_run_resumes_to_the_same_result(tmp_path):
+    def bowl(trial):
+        return 0.1 + math.log(trial.values["kp"] / 40) ** 2 + math.log(trial.values["kd"] / 3) ** 2
+
+    name = "external_stopped_fitted_perturbation"
+    found = resumed(copy(name, tmp_path), lambda job: Function(bowl))
+    assert_ends_as_it_did(found, name)
+
+
+def test_the_pendulum_demo_resumes_to_an_improvement(tmp_path):
+    folder, pendulum = copy("direct_stopped", tmp_path), Pendulum(PendulumSettings(goal=1.0))
     before = trials(folder)
-    lab.pendulum(lockstep=True, goal=1.0)
-    lab.cli("resume", folder, "--start").ends(0)
-    assert result(folder)["improved"]
-    assert trials(folder)[: len(before)] == before and result(folder)["trials"] > len(before)
+
+    def make_rig(job):
+        return PendulumRig(job.settings, job.policy, pendulum)
+
+    found = resumed(folder, make_rig)
+    assert found["improved"]
+    assert trials(folder)[: len(before)] == before and found["trials"] > len(before)

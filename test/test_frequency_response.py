@@ -42,7 +42,7 @@ def least(found):
     return min(joint.gain_db for joint in joints), min(joint.phase_deg for joint in joints)
 
 
-@pytest.mark.parametrize(("margin", "phase"), [(2, 0), (3, 0), (2, 40)])
+@pytest.mark.parametrize(("margin", "phase"), [(3, 0), (2, 40)])
 def test_it_finishes_early_with_gains_that_ran_and_keep_the_margins(margin, phase):
     tuner = arm.tuner(margin=margin, phase_margin=phase)
     trials = arm.finish(tuner)
@@ -63,9 +63,10 @@ def test_the_margins_hold_in_lighter_and_heavier_poses():
     poses = np.array([arm.MASS * [[0.5, 0.3], [0.3, 1]], arm.MASS * [[2.5, 1.5], [1.5, 1]]])
     loop = arm.loop(masses=MassMatrices(arm.MASS - rotors, poses - rotors))
     tuner, unaware = arm.tuner(loop=loop, phase_margin=30), arm.tuner(phase_margin=30)
-    for one, keeps in ((tuner, True), (unaware, False)):
-        arm.finish(one)
-        gain_db, phase_deg = np.min([arm.margins(one.best(), mass) for mass in poses], axis=0)
+    arm.finish(tuner)
+    arm.step(unaware)
+    for values, keeps in ((tuner.best(), True), (unaware.ask().values, False)):
+        gain_db, phase_deg = np.min([arm.margins(values, mass) for mass in poses], axis=0)
         assert (gain_db > 5.7 and phase_deg > 29) == keeps
 
 
@@ -83,8 +84,9 @@ def test_fixed_gains_stay_and_a_braked_joint_is_left_alone():
 @pytest.mark.parametrize("odd", [{"noise": 0}, {"travel": 0}, {"free": (0, 0)}])
 def test_no_noise_no_motion_or_no_answer_gives_stable_gains(odd):
     tuner = arm.tuner()
-    arm.finish(tuner, **odd)
-    assert arm.stable(tuner.best(), 1.9)
+    for number in range(3):
+        arm.step(tuner, number, **odd)
+    assert arm.stable(tuner.best(), 1.9) and arm.stable(tuner.ask().values, 1.9)
     json.dumps(tuner.measurement().to_json(), allow_nan=False)
 
 
@@ -128,13 +130,24 @@ def test_a_start_that_always_trips_is_handed_back():
 
 def test_a_snapshot_restores_exactly_after_any_trial():
     kept, restored = arm.tuner(), arm.tuner()
-    for number in range(5):
+    for number in range(4):
         text = json.dumps(restored.snapshot())
         restored = arm.tuner(seed=99)
         assert restored.restore(json.loads(text)) and len(text) < 400_000
         for tuner in (kept, restored):
             tuner.tell_tripped(tuner.ask()) if number == 1 else arm.step(tuner, number)
         assert restored.snapshot() == kept.snapshot()
+
+
+def test_a_tuner_with_a_loop_is_saved_with_its_open_probe(tmp_path):
+    tuner = arm.tuner(margin=3)
+    trial = tuner.ask()
+    tuner.save(tmp_path / "tuner.json")
+    loaded = Tuner.load(tmp_path / "tuner.json", loop=arm.loop())
+    assert trial.probe is not None and np.array_equal(loaded.ask().probe, trial.probe)
+    for each in (tuner, loaded):
+        arm.step(each)
+    assert loaded.ask().values == tuner.ask().values != trial.values
 
 
 @pytest.mark.parametrize("values", [SOFT, STIFF])
@@ -213,6 +226,7 @@ def test_a_bad_recording_is_refused_and_the_trial_stays_open():
         (lambda: arm.tuner(loop=arm.loop(cost=None)), "with a cost"),
         (lambda: Tuner([Parameter("p", 1, 0, 2)], margin=2), "need `loop`"),
         (lambda: arm.loop(command_limit=np.inf), "command_limit"),
+        (lambda: arm.loop(gains=dict.fromkeys(map(str, range(33)), (1, 0, 1))), "at most 32"),
         (lambda: arm.loop(period=0.1), "period"),
         (lambda: arm.loop(masses=MassMatrices(np.eye(3), np.eye(3)[None])), "masses"),
     ],

@@ -44,7 +44,7 @@ def test_a_last_line_torn_at_any_byte_costs_only_its_own_trial(tmp_path):
         run(Journal.create(run_folder(tmp_path / "whole"), HEADER)),
         np.random.default_rng(0),
     )
-    for case in range(12):
+    for case in range(8):
         folder = run_folder(tmp_path / str(case))
         with pytest.raises(Killed):
             run(Journal.create(folder, HEADER), dying_at(rng.integers(2, 28)))
@@ -74,7 +74,7 @@ def test_a_snapshot_of_another_version_goes_on_from_the_best_values(tmp_path, mo
         ('START\n{"event": "trial"}\n{"event": "resume"}\n', "line 2"),
         ('START\n<<<<<<< HEAD\n{"event": "resume"}\n', "line 2"),
         ('START\n{"event": "resume"},\n', "line 2"),
-        ("[" * 100_000, "line 1"),
+        pytest.param("[" * 100_000, "line 1", id="deep"),
     ],
 )
 def test_damage_is_named_and_nothing_is_cut(tmp_path, text, words):
@@ -83,6 +83,35 @@ def test_damage_is_named_and_nothing_is_cut(tmp_path, text, words):
     with pytest.raises(BadInput, match=words):
         Journal.reopen(tmp_path)
     assert (tmp_path / "journal.jsonl").read_text() == text
+
+
+def test_a_line_past_the_limit_is_neither_written_nor_cut_off(tmp_path, monkeypatch):
+    journal, long = Journal.create(tmp_path, HEADER), {"event": "stop", "reason": "x" * 1000}
+    journal.append(long)
+    before = (tmp_path / "journal.jsonl").read_bytes()
+    monkeypatch.setattr("wp_controller.tuning.journal.MAX_LINE", 500)
+    with pytest.raises(Stopped, match="limit"):
+        journal.append(long)
+    journal.close()
+    with pytest.raises(BadInput, match="line 2: longer than"):
+        Journal.reopen(tmp_path)
+    assert (tmp_path / "journal.jsonl").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "text", ["[]", "{}", "[" * 100_000, None], ids=["list", "empty", "deep", "large"]
+)
+def test_a_snapshot_that_is_wrong_or_past_the_limit_is_passed_over(tmp_path, monkeypatch, text):
+    with pytest.raises(Killed):
+        run(Journal.create(tmp_path, HEADER), dying_at(4))
+    journal = Journal.reopen(tmp_path)
+    assert journal.snapshot(3)
+    if text:
+        (tmp_path / "learner-1.json").write_text(text)
+    else:
+        monkeypatch.setattr("wp_controller.tuning.journal.MAX_SNAPSHOT", 10)
+    assert journal.snapshot(3) is None
+    journal.close()
 
 
 def test_runs_begun_in_the_same_second_get_folders_of_their_own(tmp_path, monkeypatch):

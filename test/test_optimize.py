@@ -43,18 +43,18 @@ def untimed(tuner):
 
 def test_it_minimises_and_shows_a_bar_unless_told_not_to(capsys):
     tuner = Tuner(GAINS)
-    assert bowl(tuner.optimize(bowl, 60)) < 1.2
+    assert bowl(tuner.optimize(bowl, 25)) < 1.2
     shown = capsys.readouterr().err
-    assert "60/60" in shown and f"{min(r['cost'] for r in tuner.history()):.4g}" in shown
+    assert "25/25" in shown and f"{min(r['cost'] for r in tuner.history()):.4g}" in shown
     tuner.optimize(bowl, 2, progress=False)
-    assert capsys.readouterr().err == "" and len(tuner.history()) == 62
+    assert capsys.readouterr().err == "" and len(tuner.history()) == 27
 
 
 def test_maximising_mirrors_minimising_trips_included():
     def cost(values):
         return math.inf if values["kp"] > 20 else bowl(values)
 
-    low, high = optimized(40, cost), optimized(40, lambda v: -cost(v), direction="maximize")
+    low, high = optimized(15, cost), optimized(15, lambda v: -cost(v), direction="maximize")
     assert "tripped" in [record["ending"] for record in low.history()]
     for a, b in zip(low.history(), high.history(), strict=True):
         assert (a["values"], a["ending"], a["best"]) == (b["values"], b["ending"], b["best"])

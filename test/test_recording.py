@@ -11,7 +11,7 @@ from wp_controller.errors import BadInput
 from wp_controller.motion.limits import Monitor, band_pass
 from wp_controller.motion.sample import Sample
 from wp_controller.motion.settings import LimitSettings
-from wp_controller.tuning.recordings import SIGNALS, load_recording, save_recording
+from wp_controller.tuning.recordings import BLOCK, SIGNALS, load_recording, save_recording
 
 
 @pytest.mark.parametrize("with_effort", [False, True])
@@ -30,6 +30,21 @@ def test_a_recording_comes_back_from_its_file_whatever_the_joints_are_called(tmp
     file.write_text("time\nnonsense\n")
     with pytest.raises(BadInput, match="not a recording"):
         load_recording(file)
+
+
+def test_a_long_recording_comes_back_whole_unless_it_is_past_the_limit(tmp_path, monkeypatch):
+    file, time = tmp_path / "trial.csv", np.arange(2 * BLOCK + 1.0)
+    save_recording(file, Recording(time, *[time[:, None]] * 5, joints=("a",)))
+    assert np.array_equal(load_recording(file).command[:, 0], time)
+    monkeypatch.setattr("wp_controller.tuning.recordings.MAX_BYTES", file.stat().st_size - 1)
+    with pytest.raises(BadInput, match="limit"):
+        load_recording(file)
+
+
+def test_a_joint_without_readings_does_not_spoil_the_others():
+    signal = np.array([[1.0, np.nan, 3.0]])
+    chosen = Recording(np.zeros(1), *[signal] * 5, joints=("a", "b", "c")).of(["c", "d", "a"])
+    assert chosen.velocity.tolist() == [[3, 0, 1]] and chosen.effort is None
 
 
 @pytest.mark.parametrize("rate", [100, 250, 1000])
