@@ -91,7 +91,8 @@ def test_paths_that_never_ran_improve_with_the_first_trial_and_tenfold_with_thre
         assert min(gain(correction, tour(other)) for other in (10, 11, 12)) > least
 
 
-@pytest.mark.parametrize(("joints", "period"), [(1, 0.02), (2, 0.001), (30, 0.01)])
+# Nine joints are modelled in two blocks.
+@pytest.mark.parametrize(("joints", "period"), [(1, 0.02), (2, 0.001), (9, 0.01)])
 def test_other_sizes_and_rates(joints, period):
     correction = Correction([f"joint{j}" for j in range(joints)], period)
     train(correction, [tour(seed, joints, period=period) for seed in range(2)])

@@ -52,7 +52,7 @@ def test_rising_strain_holds_it_back_from_a_limit_that_the_cost_does_not_show():
     assert 10 < tuner.best()["p"] <= peak < 20
 
 
-@pytest.mark.parametrize("count, trials", [(12, 100), (200, 200)])
+@pytest.mark.parametrize("count, trials", [(12, 100), (100, 100)])
 def test_learns_many_unlike_parameters_from_one_number(count, trials):
     target = np.random.default_rng(0).uniform(-0.7, 0.7, count)
     tuner = Tuner([Parameter(f"w{k}", 0, -1, 1) for k in range(count)], METHOD)

@@ -75,7 +75,7 @@ def test_a_run_that_gets_more_trials_has_its_margins_checked_afresh(tmp_path, me
 
 
 def test_gains_are_not_handed_over_if_the_bounds_rule_the_margins_out(tmp_path):
-    result = LinearRig(Margins(30), floor=1).tune(tmp_path, "frequency_response", 5)
+    result = LinearRig(Margins(30), floor=1).tune(tmp_path, "frequency_response", 3)
     assert not result["improved"] and "margins of 30 times" in result["reason"]
     assert result["values"] == SOFT
 

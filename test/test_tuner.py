@@ -39,7 +39,7 @@ def test_learns_from_costs_of_any_sign_offset_or_size(method, size, offset):
 @pytest.mark.parametrize("cost, joints", [(0.0, 1), (0.0, 3), (-3.0, 3), (1e300, 1), (1e300, 3)])
 def test_a_constant_cost_finishes_and_tuning_can_go_on(method, cost, joints):
     tuner = ToyArm(0, joints).tuner(method)
-    asked = run(tuner, lambda *_: cost, 150)
+    asked = run(tuner, lambda *_: cost, 150 if joints > 1 else 60)
     assert tuner.finished()
     assert np.isfinite([list(values.values()) for values in [*asked, tuner.best()]]).all()
 

@@ -22,6 +22,8 @@ SOFT = ("ur5", "panda")
 
 @dataclass(frozen=True)
 class Contestant:
+    """A tuner in the race, with its tasks and the trials that it may use."""
+
     play: Callable[[Heat], None]
     tasks: tuple[str, ...]  # unless the command line names others
     budget: int = 100  # trials

@@ -25,6 +25,8 @@ class Finished(BaseException):
 
 @dataclass
 class Score:
+    """How a contestant did in one heat."""
+
     ratios: dict[int, float] = field(default_factory=dict)  # trial -> multiple of the best cost
     trips: list[int] = field(default_factory=list)  # the trials that tripped
     stop: int | None = None  # the trial after which the contestant would have stopped by itself
@@ -48,7 +50,8 @@ class Heat:
     """
 
     def __init__(self, task: str, seed: int, budget: int, margin: bool = False) -> None:
-        self._arm, self._margin = task.partition(":")[0], margin
+        self._arm = task.partition(":")[0]
+        self._margin = margin
         self.rig, self.start = load_rig(self._arm), _start(task, seed)
         self.seed, self.budget = seed, budget
         self.recommended = self.start

@@ -9,6 +9,7 @@ import numpy as np
 
 
 def minimum_jerk(s: np.ndarray) -> np.ndarray:
+    """The share of a move that is done at the share `s` of its time."""
     s = np.clip(s, 0.0, 1.0)
     return 10 * s**3 - 15 * s**4 + 6 * s**5
 

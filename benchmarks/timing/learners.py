@@ -131,6 +131,7 @@ def correction(timed, folder, joints, rate, seconds):
 
 
 def recording_file(timed, folder, joints, rate, seconds):
+    """A trial's CSV file in the run folder."""
     recording = closed_loop(waves(joints, rate, seconds), 1 / rate)
     with timed("save"):
         save_recording(folder / "trial.csv", recording)
@@ -173,7 +174,7 @@ MOTION = "joints: {}, {} Hz, {} s"
 SHORT = [(1, 50, 1), (7, 50, 1), (7, 1000, 1), (7, 50, 600), (7, 1000, 60)]
 CASES = {  # each case, with the form in which its sizes are shown, and those sizes
     default_tuner: ("{:,} parameters", [(3,), (21,), (90,), (1000,), (10_000,)]),
-    tuner_with_loop: (MOTION, [*SHORT, (7, 1000, 600), (30, 50, 6), (30, 1000, 6)]),
+    tuner_with_loop: (MOTION, [*SHORT, (7, 1000, 600), (16, 1000, 6), (30, 1000, 6)]),
     correction: (MOTION, [*SHORT, (7, 1000, 600), (30, 50, 6), (30, 1000, 60)]),
     recording_file: (MOTION, [(1, 50, 1), (7, 1000, 6), (7, 1000, 60), (30, 1000, 6)]),
     optimize: ("{:,} trials", [(200,), (2000,)]),

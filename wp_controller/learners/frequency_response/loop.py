@@ -26,7 +26,8 @@ class PidLoop:
 
     Attributes:
         gains: For each joint, in the order of the recording's columns: p, i, d and optionally
-            the feed-forward. Each is the name of a parameter, or a fixed number.
+            the feed-forward. Each is the name of a parameter, or a fixed number. There can be
+            MOST_JOINTS joints.
         period: The controller's cycle time in s. Probes have one row a cycle.
         duration: The length of a trial, in s.
         command_limit: The largest command, in N m or rad/s: one number, or one for each joint.
