@@ -6,8 +6,9 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
-from wp_controller import Trial, Tuner, design_probe, measure
+from wp_controller import Trial, Tuner, measure
 from wp_controller.report import write_report
+from wp_controller.tuning.recordings import load_recording, recording_path
 
 if find_spec("mujoco"):
     from simulated_link import JOINTS, SOFT, URDF
@@ -92,10 +93,8 @@ def test_only_the_chosen_joint_is_probed_and_measuring_changes_no_gain(tmp_path)
     page = write_report(tmp_path).read_text()
     assert "Bode plot of elbow" in page and "within the joint limits" in page
 
-
-def test_a_stall_of_the_simulator_does_not_spoil_a_measurement(tmp_path):
-    rig = SimulatedRig(stand_in(), tmp_path)
-    whole = rig.run(Trial(0, SOFT, probe=design_probe(rig.loop, SOFT))).recording
+    # A stall of the simulator, which lets the stamps run on, does not spoil the measurement.
+    whole = load_recording(recording_path(tmp_path, 2))
     stalled = replace(whole, time=whole.time + 0.04 * (whole.time > 0.4))
     before, after = (measure(rig.loop, SOFT, [one]).joints["elbow"] for one in (whole, stalled))
     assert after.gain_db == pytest.approx(before.gain_db, abs=1)

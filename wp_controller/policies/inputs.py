@@ -26,6 +26,7 @@ class Inputs:
         self.upper = np.where(self.angles, math.pi, self._each("upper", settings.upper, 1.0))
         if np.any(self.lower >= self.upper):
             raise BadInput("policy.lower: each must be below its `policy.upper`")
+        self._any_angle = bool(settings.angles)
         self._columns = np.array([layout.inputs.index(name) for name in self.names])
 
     def read(self, states: Array) -> Array:
@@ -34,7 +35,7 @@ class Inputs:
 
     def wrap(self, inputs: Array) -> Array:
         """Bring the angles among `inputs`, shape (..., inputs), to between -π and π rad."""
-        return inputs - self.angles * whole_turns(inputs)
+        return inputs - self.angles * whole_turns(inputs) if self._any_angle else inputs
 
     def _each(self, key: str, given: tuple[float, ...], default: float) -> Array:
         if len(given) not in (0, 1, len(self.names)):
