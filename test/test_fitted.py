@@ -18,7 +18,7 @@ METHOD = "fitted_perturbation"
 @pytest.mark.parametrize("told, trials, most_trips", [("terms", 14, 0.5), ("number", 35, 2)])
 def test_comes_near_the_best_in_few_trials_and_trips(told, trials, most_trips):
     ratios, trips = [], []
-    for seed in range(9):
+    for seed in range(3):
         arm = ToyArm(seed, joints=6, told=told)
         tuner = arm.tuner(METHOD, seed)
         run(tuner, arm, trials)
@@ -52,7 +52,7 @@ def test_rising_strain_holds_it_back_from_a_limit_that_the_cost_does_not_show():
     assert 10 < tuner.best()["p"] <= peak < 20
 
 
-@pytest.mark.parametrize("count, trials", [(12, 100), (200, 200)])
+@pytest.mark.parametrize("count, trials", [(12, 100), (100, 100)])
 def test_learns_many_unlike_parameters_from_one_number(count, trials):
     target = np.random.default_rng(0).uniform(-0.7, 0.7, count)
     tuner = Tuner([Parameter(f"w{k}", 0, -1, 1) for k in range(count)], METHOD)

@@ -1,4 +1,4 @@
-"""Stochastic gradient descent that is fit for a robot."""
+"""Stochastic gradient descent with bounds, a limit on the step, and a retreat from trips."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ class GradientDescent:
     """The point `x`, which moves once for each `batch` of gradient estimates.
 
     It stays within the bounds, and no coordinate moves by more than `max_step` at once.
+    Points, trials and gradients have the shape (coordinates,).
     """
 
     SAVED = fields("x", "safe", "completions", "fence", "fence_left", "step", "total", "count")
@@ -22,7 +23,10 @@ class GradientDescent:
     def __init__(
         self, start: Array, lower: Array, upper: Array, step: Step, batch: int, max_step: float
     ) -> None:
-        self._lower, self._upper, self._batch, self._max_step = lower, upper, batch, max_step
+        self._lower = lower
+        self._upper = upper
+        self._batch = batch
+        self._max_step = max_step
         self.x = start
         self.safe, self.completions = start, 0  # the mean of the trials that completed
         self.fence, self.fence_left = np.zeros_like(start), 0  # a unit vector towards the last trip
@@ -42,7 +46,10 @@ class GradientDescent:
             self.total, self.count = np.zeros_like(self.x), 0
 
     def completed(self, trial: Array) -> None:
-        """Old trials count fully: a moving average would follow `x` to the edge of a cliff."""
+        """Add a trial to the mean of those that completed, which is where a trip retreats to.
+
+        Old trials count fully, since a moving average would follow `x` to the edge of a cliff.
+        """
         self.completions += 1
         self.safe = self.safe + (trial - self.safe) / self.completions
         self.fence_left = max(self.fence_left - 1, 0)
@@ -54,7 +61,8 @@ class GradientDescent:
         self._move((self.safe - self.x) / 2)
 
     def within_bounds(self, x: Array) -> Array:
-        return np.clip(x, self._lower, self._upper)
+        """The nearest point to `x` within the bounds. Both have the shape (coordinates,)."""
+        return np.minimum(np.maximum(x, self._lower), self._upper)
 
     def _move(self, change: Array) -> None:
         blocked = np.where(change > 0, self.x >= self._upper, self.x <= self._lower)
