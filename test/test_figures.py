@@ -1,13 +1,21 @@
 """Peak error, overshoot and settling time, and their terms in the cost."""
 
+import sys
+from dataclasses import dataclass, fields
+from pathlib import Path
+
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
+from wp_controller import schema
 from wp_controller.core.recording import Recording
 from wp_controller.motion import figures
+from wp_controller.motion import terms as term_files
 from wp_controller.motion.cost import JointCost
+from wp_controller.motion.limits import band_pass, band_passed
 from wp_controller.motion.path import Motion
-from wp_controller.motion.settings import CostSettings, LimitSettings
+from wp_controller.motion.settings import CostSettings, LimitSettings, PerJoint, weight
 
 MOVE = Motion.stops([0, 1, 2], np.array([[0, 0, 0], [1, -1, 0], [1, -1, 0.0]]))
 
@@ -58,3 +66,35 @@ def test_a_figure_is_a_term_only_when_it_has_a_weight():
     extra = {"peak": 4, "overshoot": 50, "settling": np.log(10) + 0.18}
     assert weighed["a"] == pytest.approx(plain["a"] | extra, abs=0.05)
     assert weighed["b"] == pytest.approx(plain["b"] | {"peak": 4, "overshoot": 0, "settling": 0})
+
+
+def test_an_empty_list_of_weights_is_a_weight_of_zero():
+    assert terms()["a"]["tracking"] > 0 and terms(tracking=())["a"]["tracking"] == 0
+
+
+def test_each_weight_has_a_file_and_each_file_a_weight():
+    files = {path.stem for path in Path(term_files.__file__).parent.glob("[a-z]*.py")}
+    assert files == {field.name for field in fields(CostSettings) if "weight" in field.metadata}
+
+
+def test_a_new_term_takes_one_file_and_one_line(tmp_path, monkeypatch):
+    (tmp_path / "effort.py").write_text("def cost(recording, _):\n    return recording.command**2")
+    monkeypatch.setattr(term_files, "__path__", [*term_files.__path__, str(tmp_path)])
+
+    @dataclass(frozen=True)
+    class Extended(CostSettings):
+        effort: PerJoint = weight(0.0, "The weight of the mean square command")  # noqa: RUF009
+
+    cost = JointCost("abc", schema.build(Extended, {"effort": "0.5"}), LimitSettings(), True, "a")
+    del sys.modules[f"{term_files.__name__}.effort"]
+    trial = recording(decay)
+    trial.command[:] = 4
+    assert cost(trial)["a"] == pytest.approx(terms()["a"] | {"effort": 8})
+
+
+@pytest.mark.parametrize("ticks", [1, 2, 3000])
+@pytest.mark.parametrize("period", [0, 0.001, 0.02, 1])
+def test_the_filter_for_shaking_is_the_one_that_its_coefficients_describe(ticks, period):
+    signals = np.random.default_rng(0).normal(size=(ticks, 2))
+    expected = lfilter(*band_pass(period), signals, axis=0)
+    assert np.abs(band_passed(signals, period) - expected).max() < 1e-11

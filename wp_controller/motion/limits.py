@@ -15,13 +15,13 @@ from wp_controller.motion.settings import LimitSettings
 NOISE_TIME = 0.004  # s: anything faster is sensor noise
 MOTION_TIME = 0.025  # s: anything slower is motion, not shaking
 RMS_TIME = 0.08  # s
-NEAR = 0.8  # of a limit
+NEAR = 0.8  # the share of the limit on velocity or effort from which it counts as strain
 LIMITS = ("tracking_error", "velocity", "effort", "shake", "chatter")
 TRACKING, VELOCITY, EFFORT, SHAKE, CHATTER = range(len(LIMITS))
 
 
 def per_joint(values: Sequence[float], count: int, default: float = math.inf) -> Array:
-    """A setting that holds one number, one for each joint, or none."""
+    """A setting as an array of shape (count,). It holds one number, one for each joint, or none."""
     return np.full(count, values or default, float)
 
 
@@ -36,6 +36,7 @@ class Trip:
 
     @property
     def is_shaking(self) -> bool:
+        """Whether the limit is `shake` or `chatter`."""
         return self.limit in LIMITS[SHAKE:]
 
     def __str__(self) -> str:
@@ -46,9 +47,28 @@ class Trip:
 
 def band_pass(period: float) -> tuple[Array, Array]:
     """The Monitor's filter for shaking as (numerator, denominator), at a `period` in s."""
-    fast, slow = smoothing(period, NOISE_TIME), smoothing(period, MOTION_TIME)
-    poles = [1 - fast, 1 - slow, 1 - slow]
-    return fast * np.array([1.0, -2.0, 1.0]), np.asarray(np.poly(poles), float)
+    poles = _poles(period)
+    return (1 - poles[0]) * np.array([1.0, -2.0, 1.0]), np.asarray(np.poly(poles), float)
+
+
+def band_passed(signals: Array, period: float) -> Array:
+    """`signals`, shape (ticks, joints) and `period` s apart, through `band_pass` from rest.
+
+    This equals scipy.signal.lfilter, which would add most of a second to the start of a run.
+    """
+    poles = _poles(period)
+    filtered = (1 - poles[0]) * np.diff(np.pad(signals, [(2, 0), (0, 0)]), 2, axis=0)
+    for pole in poles:  # y[k] = x[k] + pole * y[k - 1], summed over twice as many ticks each pass
+        shift = 1
+        while shift < len(filtered) and pole**shift > np.finfo(float).eps:
+            filtered[shift:] += pole**shift * filtered[:-shift]
+            shift *= 2
+    return filtered
+
+
+def _poles(period: float) -> list[float]:
+    """Those of one low-pass and two high-pass filters."""
+    return [1 - smoothing(period, time) for time in (NOISE_TIME, MOTION_TIME, MOTION_TIME)]
 
 
 class Monitor:
@@ -87,8 +107,9 @@ class Monitor:
         """The limit that this sample passes, if any.
 
         Args:
-            reference: A row for the position and a row for the velocity.
-            demand: The commanded effort without exploration noise, in N m, if commands are efforts.
+            reference: The position in rad and the velocity in rad/s, shape (2, joints).
+            demand: The commanded effort without exploration noise, in N m, shape (joints,).
+                None unless commands are efforts.
             noisy: Whether exploration noise is added to the commands.
         """
         signals = self._signals
@@ -114,8 +135,10 @@ class Monitor:
     def _filter(self, time: float, signals: Array) -> None:
         """One low-pass and two high-pass filters, then a running mean square."""
         if self._time is None:
-            self._time, self._smooth[:], self._slow[:] = time, signals, signals
-        step, self._time = time - self._time, time
+            self._time = time
+            self._smooth[:] = self._slow[:] = signals
+        step = time - self._time
+        self._time = time
         forget = smoothing(step, MOTION_TIME)
         self._smooth += smoothing(step, NOISE_TIME) * (signals - self._smooth)
         fast = self._smooth - self._slow

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from wp_controller.motion.figures import SETTLING_BAND
 from wp_controller.schema import setting
@@ -10,30 +11,46 @@ from wp_controller.schema import setting
 PerJoint = tuple[float, ...]  # one number for all joints, or one for each
 
 
+def weight(default: float, meaning: str) -> Any:
+    """The setting that weighs the term in the file of the same name in `motion/terms`."""
+    declared = setting((default,), meaning, low=0)
+    return field(default=declared.default, metadata={**declared.metadata, "weight": default})
+
+
 @dataclass(frozen=True)
 class MotionSettings:
     """The `motion` section: the path of a trial."""
 
     waypoints: dict[str, tuple[float, ...]] = setting(
-        {}, "For each joint, the positions to visit. The first is the starting pose", "rad"
+        {}, "The positions that each joint visits in turn. The first is the starting pose", "rad"
     )
     files: tuple[str, ...] = setting(
-        (), "`ros2_control`: motions to run after any waypoints, as CSV, YAML or bags"
+        (), "`ros2_control`: the motion files (CSV, YAML or bags) that run after any waypoints"
     )
     held_out: dict[str, tuple[float, ...]] = setting(
-        {}, "`ros2_control`: positions to visit from the starting pose, in validation only", "rad"
+        {}, "`ros2_control`: the positions that each joint visits in validation only", "rad"
     )
     payloads: tuple[str, ...] = setting(
-        (), "`ros2_control`: names of payloads. It learns with the first, and checks the others"
+        (),
+        "`ros2_control`: the names of your payloads. The run learns with the first, and checks "
+        "its result with the others",
     )
-    move_time: float = setting(1.0, "Time from one waypoint to the next", "s", low=0.01, high=600)
-    rest_time: float = setting(0.2, "Rest after each move", "s", low=0, high=600)
-    continuous: tuple[str, ...] = setting((), "`direct`: joints that go home the short way round")
+    move_time: float = setting(
+        1.0, "The time that a move from one waypoint to the next takes", "s", low=0.01, high=600
+    )
+    rest_time: float = setting(0.2, "The time of rest after each move", "s", low=0, high=600)
+    continuous: tuple[str, ...] = setting(
+        (), "`direct`: the joints that turn freely, and return to the start the short way round"
+    )
     return_speed: float = setting(
-        0.5, "Peak speed on the way to the start of a motion", "rad/s", positive=True
+        0.5, "The peak speed on the way to the start of a motion", "rad/s", positive=True
     )
-    settle_speed: float = setting(0.05, "Slower than this is at rest", "rad/s", positive=True)
-    settle_timeout: float = setting(10.0, "Longest wait for rest", "s", positive=True)
+    settle_speed: float = setting(
+        0.05, "A joint that is slower than this counts as at rest", "rad/s", positive=True
+    )
+    settle_timeout: float = setting(
+        10.0, "The longest time to wait for the joints to come to rest", "s", positive=True
+    )
 
 
 @dataclass(frozen=True)
@@ -41,47 +58,59 @@ class LimitSettings:
     """The `limits` section: what ends a trial, or the run."""
 
     effort: PerJoint = setting(
-        (), "Largest effort, measured or demanded", "N m", positive=True, infinite=True
+        (), "The largest effort, whether measured or commanded", "N m", positive=True, infinite=True
     )
     command: PerJoint = setting(
-        (), "`direct` saturates its commands here, without a trip", "N m", positive=True
+        (),
+        "`direct`: commands are clipped to this size, and the trial goes on",
+        "N m",
+        positive=True,
     )
-    lower: PerJoint = setting((), "Lowest position", "rad", infinite=True)
-    upper: PerJoint = setting((), "Highest position", "rad", infinite=True)
-    velocity: PerJoint = setting((), "Largest speed", "rad/s", positive=True)
+    lower: PerJoint = setting((), "The lowest position", "rad", infinite=True)
+    upper: PerJoint = setting((), "The highest position", "rad", infinite=True)
+    velocity: PerJoint = setting((), "The highest speed", "rad/s", positive=True)
     tracking_error: PerJoint = setting(
-        (0.2,), "Largest distance from the reference", "rad", positive=True
+        (0.2,), "The largest distance from the reference", "rad", positive=True
     )
     shake: PerJoint = setting(
-        (0.1,), "Largest RMS of the fast part of the velocity", "rad/s", positive=True
+        (0.1,),
+        "The largest RMS of the velocity error from about 10 to 40 Hz",
+        "rad/s",
+        positive=True,
     )
     chatter: PerJoint = setting(
-        (0.15,), "Largest RMS of the fast part of the effort, as a share of `effort`", positive=True
+        (0.15,),
+        "The largest RMS of the effort from about 10 to 40 Hz, as a share of `effort`",
+        positive=True,
     )
     start_distance: float = setting(
-        0.1, "How far from the starting pose a run may begin", "rad", positive=True
+        0.1, "The furthest from the starting pose that a run may begin", "rad", positive=True
     )
     stale_after: float = setting(
-        0.25, "Joint states that stand still this long stop the run", "s", positive=True
+        0.25, "The run stops if no new joint state comes for this long", "s", positive=True
     )
-    trips_in_a_row: int = setting(4, "This many trips in a row end the run", low=1)
+    trips_in_a_row: int = setting(
+        4, "The run ends when this many trials in a row have passed a limit", low=1
+    )
 
 
 @dataclass(frozen=True)
 class CostSettings:
-    """The `cost` section: how a recording is scored."""
+    """The `cost` section: how a recording is scored. Its weights are the table of terms."""
 
     source: str = setting(
-        "joint_states", "Where the cost comes from", choices=("joint_states", "running_cost")
+        "joint_states",
+        "Whether the cost is computed from the joint states, or reported by the plant as it runs",
+        choices=("joint_states", "running_cost"),
     )
-    tracking: PerJoint = setting((1.0,), "Weight of the mean square tracking error", low=0)
-    roughness: PerJoint = setting((1.0,), "Weight of the mean square shaking", low=0)
-    peak: PerJoint = setting((0.0,), "Weight of the square of the largest tracking error", low=0)
-    overshoot: PerJoint = setting((0.0,), "Weight of the square of the largest overshoot", low=0)
-    settling: PerJoint = setting((0.0,), "Weight of the longest settling time", low=0)
+    tracking: PerJoint = weight(1.0, "The weight of the mean square tracking error")
+    roughness: PerJoint = weight(1.0, "The weight of the mean square shaking")
+    peak: PerJoint = weight(0.0, "The weight of the square of the largest tracking error")
+    overshoot: PerJoint = weight(0.0, "The weight of the square of the largest overshoot")
+    settling: PerJoint = weight(0.0, "The weight of the longest settling time")
     settling_band: PerJoint = setting(
         (SETTLING_BAND,),
-        "The error within which a joint has settled",
+        "A joint has settled once its error stays below this",
         "rad",
         positive=True,
     )
