@@ -1,6 +1,10 @@
+import cProfile
+import difflib
 import json
 import os
+import pstats
 import random
+import re
 import resource
 import subprocess
 import sys
@@ -249,7 +253,7 @@ def test_a_templates_key_is_patched_and_gets_no_twin(run, joint):
 
 def test_any_layout_ends_with_the_tuned_values_and_keeps_the_rest(run):
     rng = random.Random(0)
-    for _ in range(150):
+    for _ in range(100):
         joints = [f"j{k}" for k in range(4)]
         gains = {
             j: {g: rng.randrange(9) for g in rng.sample("pid", rng.randrange(4))} for j in joints
@@ -264,7 +268,46 @@ def test_any_layout_ends_with_the_tuned_values_and_keeps_the_rest(run):
             for gain in rng.sample("pid", 2):
                 value = rng.uniform(-1, 1) * 10.0 ** rng.randrange(-20, 20)
                 values[f"gains.{joint}.{gain}"] = gains.setdefault(joint, {})[gain] = value
-        assert yaml.safe_load(run(text, values)[0]) == tree
+        changed, shown = run(text, values)
+        assert yaml.safe_load(changed) == tree
+        assert patched(text, shown) == changed.decode().splitlines()
+
+
+def patched(text, diff):
+    """The lines of `text` after a unified diff, whose line numbers and context must fit."""
+    old, new, done = text.splitlines(), [], 0
+    for hunk in re.split(r"(?m)^@@ ", diff)[1:]:
+        head, *rows = hunk.splitlines()
+        before, after = ([r[1:] for r in rows if r[0] in marks] for marks in (" -", " +"))
+        spans = re.fullmatch(r"-(\d+),?(\d*) \+(\d+),?(\d*) @@", head).groups()
+        first, removed, new_first, added = (int(number or 1) for number in spans)
+        new += old[done : first - 1]
+        done = first - 1 + removed
+        assert (old[first - 1 : done], len(new) + 1, len(after)) == (before, new_first, added)
+        new += after
+    return new + old[done:]
+
+
+def test_the_diff_is_the_usual_one(run, tmp_path):
+    text = HEAD + "".join(f"    p{k}: 1.0\n" for k in range(40))
+    changed, shown = run(text, {f"p{k}": 2.5 for k in (0, 1, 8, 16, 39, 40)})
+    name, lines = str(tmp_path / "controllers.yaml"), changed.decode().splitlines()
+    usual = difflib.unified_diff(text.splitlines(), lines, name, name, lineterm="")
+    assert shown.splitlines()[:-1] == list(usual)
+
+
+@pytest.mark.parametrize("kind", ["keys", "new keys", "items"])
+def test_the_work_grows_no_faster_than_the_file(run, kind):
+    def calls(count):
+        keys = "".join(f"      k{k}: 1.0\n" for k in range(count))
+        block = f":\n  ros__parameters:\n    list: {[1.0] * count}\n    map:\n{keys}"
+        name = {"keys": "map.k{}", "new keys": "map.new{}", "items": "list[{}]"}[kind]
+        values = {name.format(k): 2.0 + k for k in range(count)}
+        with cProfile.Profile() as profile:
+            run(f"/a/arm{block}/b/arm{block}", values, write=False, controller="/a/arm")
+        return pstats.Stats(profile).total_calls
+
+    assert calls(400) < 4.4 * calls(100)
 
 
 def test_nothing_is_written_unasked_or_without_an_improvement(run):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 from collections import defaultdict
 from collections.abc import Mapping
@@ -13,7 +12,8 @@ from typing import Any
 from wp_controller.core.parameters import Value
 from wp_controller.errors import BadInput
 from wp_controller.export import mismatch
-from wp_controller.export.number import scalar_of, typed, value_of, word_of
+from wp_controller.export.diff import unified_diff
+from wp_controller.export.number import WrittenTypes, scalar_of, value_of, word_of
 from wp_controller.export.patch import Patch
 from wp_controller.export.placement import Placement
 from wp_controller.files.atomic import write_atomically
@@ -25,7 +25,7 @@ from wp_controller.tuning.result import read_result, refuse_a_correction
 
 
 @dataclass
-class Plan:
+class Change:
     """The change to a file, and what has to be said about it."""
 
     patch: Patch
@@ -44,15 +44,16 @@ def export(result: Path, into: Path, write: bool, force: bool = False) -> str:
     if not outcome["improved"]:
         why = f" ({outcome['reason']})" if outcome.get("reason") else ""
         return f"The run found no clear improvement{why}, so {into} stays as it is.\n"
-    plan = _plan(file, outcome)
-    changed = plan.patch.applied()
-    notes = [f"Mismatch: {sentence}" for sentence in plan.mismatches]
+    change = _change(file, outcome)
+    edits = change.patch.edits()
+    changed = change.patch.applied(edits)
+    notes = [f"Mismatch: {sentence}" for sentence in change.mismatches]
     if notes and not force:
         remedy = "Check that both are for the same robot. To export all the same, add --force"
         raise BadInput("\n".join([f"{into} does not match the run in {result}.", *notes, remedy]))
     notes += _misread_keys(changed)
-    if plan.elsewhere:
-        left_out = listing(plan.elsewhere)
+    if change.elsewhere:
+        left_out = listing(change.elsewhere)
         notes.append(f"Not exported, as {into} does not configure its node: {left_out}.")
     if changed.text == file.text:
         notes.append(f"{into} already has the tuned values.")
@@ -61,43 +62,44 @@ def export(result: Path, into: Path, write: bool, force: bool = False) -> str:
         notes.append(f"Wrote {into}.")
     else:
         notes.append("Nothing was written. Add --write to make this change.")
-    old, new = file.text.splitlines(), changed.text.splitlines()
-    diff = difflib.unified_diff(old, new, str(into), str(into), lineterm="")
+    diff = unified_diff(str(into), file.text, edits)
     return "".join(f"{line}\n" for line in [*diff, *notes])
 
 
-def _plan(file: ParameterFile, result: Mapping[str, Any]) -> Plan:
+def _change(file: ParameterFile, result: Mapping[str, Any]) -> Change:
     controller = without_demo(result.get("controller") or "")
     by_node = defaultdict(list)
     for full in result["values"]:
         by_node[without_demo(target(full)[0] or controller)].append(full)
-    plan = Plan(Patch(file), list(mismatch.of_origin(result)))
+    change = Change(Patch(file), list(mismatch.of_origin(result)))
+    types = WrittenTypes(file)
     for node, tuned in by_node.items():
         names = [target(full)[1] for full in tuned]
         blocks = _blocks(file, node) if node else _only_node(file, set(names))
         placement = Placement(file, node, blocks)
         if node == controller:
-            plan.mismatches += mismatch.of_controller(result, placement, names)
+            change.mismatches += mismatch.of_controller(result, placement, names)
         for full, name in zip(tuned, names, strict=True):
             if placement.holds(name):
-                written = _put(plan.patch, file, placement, full, result)
-                plan.mismatches += mismatch.of_value(result, full, written)
+                written = _add_value(change.patch, types, placement, full, result)
+                change.mismatches += mismatch.of_value(result, full, written)
             else:
-                plan.elsewhere.append(full)
-    if len(plan.elsewhere) == len(result["values"]) > 0:
-        wanted = listing([node for node in by_node if node]) or listing(plan.elsewhere)
+                change.elsewhere.append(full)
+    if len(change.elsewhere) == len(result["values"]) > 0:
+        wanted = listing([node for node in by_node if node]) or listing(change.elsewhere)
         present = listing(dict.fromkeys(block.pattern for block in file.blocks))
         raise BadInput(
             f"{file.path}: has no parameters for {wanted}. "
             f"Nodes with `ros__parameters` in it: {present or 'none'}"
         )
-    return plan
+    return change
 
 
-def _put(
-    patch: Patch, file: ParameterFile, placement: Placement, full: str, result: Mapping[str, Any]
+def _add_value(
+    patch: Patch, types: WrittenTypes, placement: Placement, full: str, result: Mapping[str, Any]
 ) -> Value | None:
     """Add one value to `patch`. Returns the value that the file gives the node now, if any."""
+    file = types.file
     _, name, index = target(full)
     place = placement.find(name)
     written: Value = None
@@ -108,7 +110,7 @@ def _put(
         else:
             written = value_of(scalar_of(file, entry, full, index))
         if full not in result.get("types", {}):
-            value = typed(file, entry, full, value)
+            value = types.typed(entry, full, value)
     if place:
         patch.set(full, place, index, value)
     elif index is None:

@@ -50,7 +50,9 @@ def of_controller(result: Result, placement: Placement, names: Sequence[str]) ->
     tuned = [joint for joint in map(joint_of, names) if joint]
     if joints := placement.words("joints") or placement.words("dof_names"):
         wanted = dict.fromkeys([*tuned, *result.get("joints", [])])
-        if absent := [j for j in wanted if not any(can_become(each, j) for each in joints)]:
+        written, templates = set(joints), list(filter(is_template, joints))
+        others = (joint for joint in wanted if joint not in written)
+        if absent := [j for j in others if not any(can_become(each, j) for each in templates)]:
             yield f"The file's joints are {listing(joints)}, without the run's {listing(absent)}."
     commands = placement.words("command_interfaces")
     theirs = next((name for name in INTERFACES if name in commands), None)

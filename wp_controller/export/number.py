@@ -51,22 +51,35 @@ def word_of(
     raise file.error(entry.line, f"{name}: is not {what} here. Set it by hand")
 
 
-def typed(file: ParameterFile, entry: Entry, name: str, value: float) -> float | int:
-    """`value`, in the type that `entry` has. A ros2_control gain is a double, however written."""
-    if joint_of(entry.name):
-        return value
-    items = entry.node.value if isinstance(entry.node, SequenceNode) else [entry.node]
+class WrittenTypes:
+    """The types that ROS reads from a file's numbers. A list is examined once for all its items."""
+
+    def __init__(self, file: ParameterFile) -> None:
+        self.file = file
+        self._types: dict[Node, type] = {}
+
+    def typed(self, entry: Entry, name: str, value: float) -> float | int:
+        """`value` in the type that `entry` has. A ros2_control gain is always a double."""
+        if entry.node not in self._types:
+            self._types[entry.node] = _written_type(entry.node)
+        written = float if joint_of(entry.name) else self._types[entry.node]
+        if written is str:
+            message = f"{name}: is in quotes, so ROS reads text. Set it by hand"
+            raise self.file.error(entry.line, message)
+        if written is int and not (value.is_integer() and abs(value) < 2**63):
+            raise self.file.error(
+                entry.line,
+                f"{name}: is an integer here, and the tuned value is {value!r}. Round it by hand, "
+                "or, if the node declares a double, write the present value with a decimal point",
+            )
+        return int(value) if written is int else value
+
+
+def _written_type(node: Node) -> type:
+    items = node.value if isinstance(node, SequenceNode) else [node]
     if any(getattr(item, "style", None) for item in items):
-        raise file.error(entry.line, f"{name}: is in quotes, so ROS reads text. Set it by hand")
-    if not all(INTEGER.fullmatch(text_of(item)) for item in items):
-        return value
-    if not value.is_integer() or abs(value) >= 2**63:
-        raise file.error(
-            entry.line,
-            f"{name}: is an integer here, and the tuned value is {value!r}. Round it by hand, "
-            "or, if the node declares a double, write the present value with a decimal point",
-        )
-    return int(value)
+        return str
+    return int if all(INTEGER.fullmatch(text_of(item)) for item in items) else float
 
 
 def _item(file: ParameterFile, entry: Entry, name: str, index: int | None) -> Node:

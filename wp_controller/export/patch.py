@@ -21,7 +21,7 @@ Key = tuple[int, str, int | None]  # a block's number, a name in it, and a posit
 
 
 class Patch:
-    """Values to replace and keys to add. `applied` gives the file that results."""
+    """Values to replace and keys to add. `edits` turns them into changes of the file's text."""
 
     def __init__(self, file: ParameterFile) -> None:
         self._file = file
@@ -42,12 +42,13 @@ class Patch:
         self._scalars[number, entry.name, index] = scalar
 
     def add(self, name: str, addition: Addition, value: Value) -> None:
+        """Add a key that the file lacks."""
         block, entry = addition.place
         self._claim(name, (self._numbers[id(block)], addition.name, None), value, entry.line)
         self._additions[id(entry), addition.beside].append((addition, value))
 
-    def applied(self) -> ParameterFile:
-        """The changed file, in memory."""
+    def edits(self) -> list[yaml_edit.Edit]:
+        """All that was set and added, as changes of the text."""
         file = self._file
         self._make_lists_double()
         edits = [yaml_edit.replace(n, self._spelt(key)) for key, n in self._scalars.items()]
@@ -58,6 +59,11 @@ class Patch:
             else:
                 tree = yaml_text.nest(values)
                 edits.append(yaml_edit.insert_into(file.text, first.place.entry, tree))
+        return edits
+
+    def applied(self, edits: list[yaml_edit.Edit]) -> ParameterFile:
+        """The file after these `edits`, in memory. Refuses it if any other value has changed."""
+        file = self._file
         try:
             changed = ParameterFile(file.path, yaml_edit.apply(file.text, edits).encode())
         except BadInput:

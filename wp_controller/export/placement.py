@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -40,7 +40,7 @@ class Addition(NamedTuple):
         return f"{entry.name}.{self.key}" if entry.name else self.key
 
 
-class Index:
+class PlacesByName:
     """Places by name. A name with a placeholder stands for all that it can become."""
 
     def __init__(self, named: Sequence[tuple[str, Place]]) -> None:
@@ -56,19 +56,27 @@ class Index:
 
 
 class Placement:
-    """For `node`, which `blocks` apply to. Its name is empty if the result does not give it."""
+    """Finds one node's values in a file.
+
+    Args:
+        node: The node's name, which is empty if the result does not give it.
+        blocks: The file's blocks that apply to it.
+    """
 
     def __init__(self, file: ParameterFile, node: str, blocks: Sequence[Block]) -> None:
         self._file = file
         self._node = node
         self._blocks = blocks
         self._own = [block for block in blocks if block.node_name]
-        self._home = [b for b in blocks if b.rank == max(block.rank for block in blocks)]
+        narrowest = max((block.rank for block in blocks), default=None)
+        self._home = [block for block in blocks if block.rank == narrowest]  # new keys go here
+        self._readers: dict[int, list[tuple[str, set[str]]]] = {}  # by the id of a block
+        self._last_siblings: dict[str, Place] = {}  # by the name of their parent
         places = [Place(block, entry) for block in blocks for entry in block.entries]
-        self._entries = Index([(place.entry.name, place) for place in places])
+        self._entries = PlacesByName([(place.entry.name, place) for place in places])
         home = [Place(block, entry) for block in self._home for entry in block.entries]
         leaves = [place for place in home if not place.entry.is_section]
-        self._siblings = Index([(p.entry.name.rpartition(".")[0], p) for p in leaves])
+        self._siblings = PlacesByName([(p.entry.name.rpartition(".")[0], p) for p in leaves])
         lists = [p.entry.node.value for p in places if isinstance(p.entry.node, SequenceNode)]
         words = (item.value for items in lists for item in items if isinstance(item, ScalarNode))
         self._joints = [w for w in words if is_template(w) and not PLACEHOLDER.fullmatch(w)]
@@ -122,30 +130,38 @@ class Placement:
 
     def _other_reader(self, name: str, block: Block) -> str | None:
         """Another node that the file shows to exist, and that would take `name` from `block`."""
+        if id(block) not in self._readers:
+            self._readers[id(block)] = list(self._other_readers(block))
+        return next((node for node, own in self._readers[id(block)] if name not in own), None)
+
+    def _other_readers(self, block: Block) -> Iterator[tuple[str, set[str]]]:
+        """Each other node that reads `block`, with the names that it overrides further down."""
         if "/" not in block.pattern and "/" not in self._node.strip("/"):
-            return None  # a bare name, and no namespace in sight
+            return  # a bare name, and no namespace in sight
         own_name = self._node.rpartition("/")[2]
-        keys = {entry.name for entry in block.entries}
+        keys = {entry.name for entry in block.entries} - {"use_sim_time"}
+        ours = set(map(id, self._blocks))
         for other in self._file.blocks:
+            if id(other) in ours:
+                continue
             names = {entry.name for entry in other.entries}
-            if any(other is own for own in self._blocks):
-                continue
-            if name in names and other.line > block.line:
-                continue
+            overridden = names if other.line > block.line else set()
             if other.node_name not in (None, MANAGER):
                 if block.node_name is None or block.matches(other.pattern):
-                    return other.pattern
-            elif own_name and (f"{own_name}.type" in names or names & keys - {"use_sim_time"}):
+                    yield other.pattern, overridden
+            elif own_name and (f"{own_name}.type" in names or names & keys):
                 twin = replace(other, pattern=re.sub("[^/]*$", own_name, other.pattern, count=1))
                 if not twin.matches(self._node) and block.matches(twin.pattern):
-                    return twin.pattern
-        return None
+                    yield twin.pattern, overridden
 
     def _addition(self, name: str) -> Addition:
         """Beside a value of the same parent, or else in the deepest section that leads to it."""
         parts = name.split(".")
-        if len(parts) > 1 and (siblings := self._siblings[".".join(parts[:-1])]):
-            place = self._only(name, siblings, len(parts) - 1)
+        parent = ".".join(parts[:-1])
+        if len(parts) > 1 and (siblings := self._siblings[parent]):
+            if parent not in self._last_siblings:
+                self._last_siblings[parent] = self._only(name, siblings, len(parts) - 1)
+            place = self._last_siblings[parent]
             prefix, dot, _ = place.entry.key.value.rpartition(".")
             return Addition(place, True, prefix + dot + parts[-1])
         spelt = [next((j for j in self._joints if can_become(j, part)), part) for part in parts]

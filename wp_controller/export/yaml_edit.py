@@ -15,13 +15,15 @@ REST_OF_LINE = re.compile(r"[^\r\n]*")
 
 
 class Edit(NamedTuple):
+    """Puts `text` in place of the characters from `start` up to `end`."""
+
     start: int
     end: int
     text: str
 
 
 def apply(text: str, edits: Iterable[Edit]) -> str:
-    """Insertions at one place keep their order."""
+    """The text after the edits. Insertions at one place keep their order."""
     pieces, done = [], 0
     for edit in sorted(edits, key=lambda edit: edit.start):
         if edit.start >= done:  # or else an alias has led to the same scalar again
