@@ -46,7 +46,7 @@ def echoed(*messages, flow=False):
 class Bag:
     """Writes a rosbag2 folder."""
 
-    def __init__(self, path, storage="MCAP"):
+    def __init__(self, path, storage="MCAP", little_endian=True):
         from rosbags.rosbag2 import StoragePlugin, Writer
         from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
@@ -56,6 +56,7 @@ class Bag:
         self._store.register(get_types_from_msg("\n".join(fields), STATE))
         self._writer = Writer(path, version=8, storage_plugin=StoragePlugin[storage])
         self._topics = {}
+        self._order = {"little_endian": little_endian}
 
     def __enter__(self):
         self._writer.open()
@@ -93,5 +94,5 @@ class Bag:
         )
         if topic not in self._topics:
             self._topics[topic] = self._writer.add_connection(topic, kind, typestore=self._store)
-        data = self._store.serialize_cdr(types[kind](header, *fields), kind)
+        data = self._store.serialize_cdr(types[kind](header, *fields), kind, **self._order)
         self._writer.write(self._topics[topic], now, data)

@@ -8,7 +8,7 @@ import numpy as np
 
 from wp_controller.files import urdf
 from wp_controller.learners.correction import Correction
-from wp_controller.serving.trajectory import QUINTIC, Request, Trajectory
+from wp_controller.serving.trajectory import QUINTIC, Request, SplineTrajectory
 from wp_controller.sim.arm.plant import ServoSettings
 from wp_controller.sim.arm.stand_in import SimSettings, StandIn
 from wp_controller.sim.arm.trajectory import Point
@@ -23,15 +23,15 @@ POSITION = {"command_interfaces": ["position"]}
 
 def stand_in(distribution="jazzy", **parameters):
     servo = ServoSettings(sag=SAG)
-    settings = SimSettings(str(URDF), distribution, pose=tuple(HOME), servo=servo)
+    settings = SimSettings(str(URDF), distribution, pose=tuple(HOME), rate=10.0, servo=servo)
     return StandIn(settings, POSITION | parameters)
 
 
 def waypoints(times, poses, fields=QUINTIC):
-    """A Trajectory that stops at each pose."""
+    """A SplineTrajectory that stops at each pose."""
     knots = np.zeros((3, *np.shape(poses)))
     knots[0] = poses
-    return Trajectory(np.array(times, float), knots, np.full(len(times), fields))
+    return SplineTrajectory(np.array(times, float), knots, np.full(len(times), fields))
 
 
 def move(start, end, duration=1.0, spacing=0.1, fields=QUINTIC, joints=JOINTS):
@@ -39,7 +39,7 @@ def move(start, end, duration=1.0, spacing=0.1, fields=QUINTIC, joints=JOINTS):
     times = np.linspace(0, duration, round(duration / spacing) + 1)
     knots = waypoints([0, duration], [start, end]).sample(times)
     knots[fields:] = 0
-    return Request(joints, Trajectory(times, knots, np.full(len(times), fields)))
+    return Request(joints, SplineTrajectory(times, knots, np.full(len(times), fields)))
 
 
 def points(trajectory):
@@ -48,8 +48,9 @@ def points(trajectory):
 
 
 @cache
-def learned():
-    robot, rng = stand_in(), np.random.default_rng(0)
+def learned(**parameters):
+    """The correction for the stand-in with these parameters."""
+    robot, rng = stand_in(**parameters), np.random.default_rng(0)
     correction = Correction(JOINTS, robot.period)
     for _ in range(4):
         poses = [HOME, *HOME + rng.uniform(-0.6, 0.6, (4, 2)), HOME]

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from wp_controller.cli import main
 from wp_controller.errors import Stopped
 from wp_controller.motion.files import read_table, write_csv
 from wp_controller.rigs.trajectory_controller.survey import Survey
+from wp_controller.serving.csv_file import correct_csv
 from wp_controller.serving.run_folder import LearnedRun
 
 MOTION = waypoints([0.3, 1.3], [HOME, HOME + 0.4])
@@ -62,6 +64,17 @@ def test_everything_else_in_the_file_stays(folder):
     positions = np.array([(float(row[4]), float(row[0])) for row in cells])
     assert written == lines(positions)
     assert positions == pytest.approx(learned().command(PATH, 0.01), abs=1e-6)
+
+
+def test_a_long_file_is_rewritten_without_holding_its_text(folder):
+    text = (folder / "in.csv").read_text().replace("\n", "," + "x" * 30_000 + "\n")
+    (folder / "in.csv").write_text(text)
+    correction = learned()
+    tracemalloc.start()
+    correct_csv(correction, folder / "in.csv", folder / "out.csv")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(text) / 2 < (folder / "out.csv").stat().st_size
 
 
 def test_it_never_overwrites_its_input(folder):

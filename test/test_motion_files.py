@@ -9,7 +9,8 @@ import pytest
 from motion_files import JOINTS, SWING, Bag, echoed, message, random_motion, sampled
 
 from wp_controller.errors import BadInput
-from wp_controller.motion.files import read_motion, read_table, write_csv
+from wp_controller.motion.files import bag as bag_module
+from wp_controller.motion.files import read_motion, read_table, sampled_path, table, write_csv
 from wp_controller.motion.path import Motion
 from wp_controller.motion.route import Leg, Route
 from wp_controller.sim.arm.trajectory import Point, Trajectory
@@ -187,6 +188,14 @@ def test_what_is_no_motion_file_is_refused(file):
         read_motion(file, JOINTS)
 
 
+def test_too_many_lines_or_points_are_refused(file, monkeypatch):
+    with pytest.raises(BadInput, match="limit of 100,000 points"):
+        through_text(file, "points:\n" + "- time_from_start: {sec: 0}\n" * 100_001)
+    monkeypatch.setattr(table, "MAX_LINES", 1000)
+    with pytest.raises(BadInput, match=":1001: more than the limit of 1,000 lines"):
+        through_text(file, PLAIN + "\n" * 1000)
+
+
 @pytest.mark.parametrize("fields", [2, 3])
 @pytest.mark.parametrize("seed", range(4))
 def test_a_trajectory_runs_as_the_controller_would_run_it(file, fields, seed):
@@ -288,6 +297,37 @@ def test_a_bag_gives_its_best_topic(tmp_path, storage, best):
         assert is_swing(motion) and motion.duration <= 4
     with pytest.raises(BadInput, match=r"has knee\. .*shoulder"):
         read_motion(tmp_path / "bag", ["knee", "elbow"])
+
+
+@bags
+@pytest.mark.parametrize("little_endian", [True, False])
+def test_joint_states_may_change_their_order_from_message_to_message(tmp_path, little_endian):
+    rng, names = np.random.default_rng(0), np.array([*JOINTS, "a", "bb", "ccc"])
+    with Bag(tmp_path / "bag", little_endian=little_endian) as bag:
+        for at, position in zip(TIME, PATH, strict=True):
+            order = rng.permutation(5)
+            bag.joint_state(at, np.r_[position, 1, 2, 3][order], names[order].tolist())
+    assert is_swing(read_motion(tmp_path / "bag", JOINTS))
+
+
+@bags
+@pytest.mark.parametrize(
+    ("module", "limit", "words"),
+    [
+        (sampled_path, "MAX_SAMPLES", "limit of 20 messages"),
+        (bag_module, "MAX_POINTS", "limit of .* points"),
+        (bag_module, "MAX_BYTES", "a message is larger than the limit"),
+    ],
+)
+def test_a_bag_past_a_limit_is_refused(tmp_path, monkeypatch, module, limit, words):
+    with Bag(tmp_path / "bag") as bag:
+        if limit == "MAX_POINTS":
+            bag.trajectory(TIME[::10], STATES[::10])
+        for at, position in zip(TIME, PATH, strict=True):
+            bag.joint_state(at, position)
+    monkeypatch.setattr(module, limit, 20)
+    with pytest.raises(BadInput, match=words):
+        read_motion(tmp_path / "bag", JOINTS)
 
 
 @bags

@@ -51,6 +51,13 @@ def test_any_variant_is_smooth_closed_no_faster_and_on_the_route(tmp_path, seed)
     assert all(np.abs(route.path.nearest(pose)[1]).max() < 0.02 for pose in positions[::500])
 
 
+def test_a_file_that_has_changed_is_read_again(tmp_path):
+    for poses in ([[0, 0], [1, 1.0]], [[0, 0], [0.5, 0.5], [0.2, 0.2]]):
+        files = (motion_file(tmp_path / "pick.csv", poses),)
+        route = Route.of(MotionSettings(files=files), JOINTS)
+        assert route.legs[0].motion.end == pytest.approx(poses[-1])
+
+
 class Interrupted(Exception):
     pass
 
@@ -98,6 +105,7 @@ def test_a_correction_is_validated_on_motion_that_it_did_not_learn_from(tmp_path
     result, trials = run(tmp_path)
     assert result["improved"] and result["trials"] <= 15
     lessons = trials[: result["trials_by_phase"]["learn"]]
+    assert lessons
     assert all(trial.variant.rate < 1 and not trial.variant.held_out for trial in lessons)
     assert [row["motion"] for row in result["motions"]] == ["waypoints", HELD_OUT]
     for row in result["motions"]:
@@ -107,14 +115,14 @@ def test_a_correction_is_validated_on_motion_that_it_did_not_learn_from(tmp_path
     assert saved in [trial.correction.snapshot() for trial in trials if trial.correction]
 
 
-@pytest.mark.parametrize("most", [2, 7, 10])
-def test_a_resumed_run_ends_as_one_that_never_stopped(tmp_path, most):
+def test_a_resumed_run_ends_as_one_that_never_stopped(tmp_path):
     whole, _ = run(tmp_path / "whole")
-    with pytest.raises(Interrupted):
-        run(tmp_path / "parts", most=most)
+    for most, resume in ((2, False), (5, True), (3, True)):  # it stops after trials 2, 7 and 10
+        with pytest.raises(Interrupted):
+            run(tmp_path / "parts", most=most, resume=resume)
     result, trials = run(tmp_path / "parts", resume=True)
     assert result["trials_by_phase"] == whole["trials_by_phase"]
-    assert len(trials) == whole["trials"] - most
+    assert len(trials) == whole["trials"] - 10
     assert result["cost_after"] == pytest.approx(whole["cost_after"], 0.05)
 
 

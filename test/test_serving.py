@@ -9,12 +9,13 @@ from serving_bench import HOME, JOINTS, SAG, learned, move, points, stand_in, wa
 from wp_controller.errors import BadInput
 from wp_controller.learners.correction import Correction
 from wp_controller.rigs.trajectory_controller.survey import Survey
-from wp_controller.serving.controller import ArmState, Controller
+from wp_controller.serving.controller import Controller
 from wp_controller.serving.offsets import Offsets
 from wp_controller.serving.planner import Planner, Uncorrected
+from wp_controller.serving.state import ArmState
 from wp_controller.serving.stream import Stream
 from wp_controller.serving.tolerances import Tolerances
-from wp_controller.serving.trajectory import CUBIC, LINEAR, QUINTIC, Request, Trajectory
+from wp_controller.serving.trajectory import CUBIC, LINEAR, QUINTIC, Request, SplineTrajectory
 from wp_controller.sim.arm import trajectory as upstream
 from wp_controller.sim.arm.goal import GoalTolerances, Status, Tolerance
 
@@ -79,7 +80,7 @@ def test_points_are_joined_as_the_controller_joins_them():
     rng = np.random.default_rng(0)
     fields = np.array([3, 3, 2, 2, 1, 3, 1, 1])
     knots = rng.normal(size=(3, 8, 2)) * (np.arange(3)[:, None] < fields)[..., None]
-    ours = Trajectory(np.cumsum(rng.uniform(0.1, 1, 8)), knots, fields)
+    ours = SplineTrajectory(np.cumsum(rng.uniform(0.1, 1, 8)), knots, fields)
     theirs = upstream.Trajectory(points(ours)[0], points(ours)[1:])
     for time in np.linspace(ours.times[0], ours.end + 3, 200):
         assert ours.sample(time) == pytest.approx(np.array(theirs.sample(time)[:3]), abs=1e-9)
@@ -247,7 +248,7 @@ def test_a_goal_that_the_controller_refuses_is_not_made_acceptable():
         replace(good, joints=["shoulder", "wrist"]),
         Request(["elbow"], waypoints([1.0], [[0.0]])),
         Request(JOINTS, waypoints([0, 1, 1], [HOME, AWAY, AWAY])),
-        Request(JOINTS, Trajectory(path.times[:5], path.knots[:, :5], path.fields[:5])),
+        Request(JOINTS, SplineTrajectory(path.times[:5], path.knots[:, :5], path.fields[:5])),
         replace(good, stamp=arm.state.stamp - 2 * 10**9),
     ):
         with pytest.raises(Uncorrected):

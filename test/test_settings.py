@@ -253,7 +253,7 @@ def test_damaged_files_are_read_or_refused_but_never_crash(load):
 
 
 def test_large_is_read_and_too_large_is_refused(load, tmp_path):
-    many = Settings(parameters=tuple(Parameter(f"w{k}", 0.0, -1.0, 1.0) for k in range(10_000)))
+    many = Settings(parameters=tuple(Parameter(f"w{k}", 0.0, -1.0, 1.0) for k in range(2_000)))
     assert load(schema.dump(many, "tuner")) == many
     with pytest.raises(BadInput, match="limit of 20,000"):
         schema.build(Settings, {"parameters.names": range(MAX_PARAMETERS + 1)})

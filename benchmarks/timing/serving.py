@@ -23,7 +23,7 @@ from serving_bench import waypoints, write_run
 from wp_controller.learners.correction import Correction
 from wp_controller.ros.control_msgs import FollowJointTrajectory, JointTrajectoryControllerState
 from wp_controller.serving.messages import Writer
-from wp_controller.serving.trajectory import QUINTIC, Request, Trajectory
+from wp_controller.serving.trajectory import QUINTIC, Request, SplineTrajectory
 
 JOINTS = [f"joint{k}" for k in range(7)]
 GOALS = ((30, 3.0), (1000, 4.0), (1000, 10.0), (1000, 20.0), (1000, 100.0))  # points, and s
@@ -51,8 +51,9 @@ def controller(node):
     node.declare_parameter("joints", JOINTS)
     node.declare_parameter("command_interfaces", ["position"])
     state = JointTrajectoryControllerState(joint_names=JOINTS)
+    state.reference.positions = state.error.positions = [0.0] * len(JOINTS)
     states = node.create_publisher(type(state), "~/controller_state", 1)
-    node.create_timer(0.1, lambda: states.publish(state))
+    node.create_timer(0.02, lambda: states.publish(state))
     arrivals = []
 
     def execute(handle):
@@ -96,7 +97,9 @@ def main(lab):
 
     for points, duration in GOALS:
         times = np.linspace(0, duration, points)
-        path = Trajectory(times, wandering(duration, 9).sample(times), np.full(points, QUINTIC))
+        path = SplineTrajectory(
+            times, wandering(duration, 9).sample(times), np.full(points, QUINTIC)
+        )
         goal = FollowJointTrajectory.Goal(trajectory=Writer().write(Request(JOINTS, path)))
         rounds = np.array([(seconds(direct, goal), seconds(served, goal)) for _ in range(ROUNDS)])
         delays = 1e3 * (rounds[:, 1, 0] - np.median(rounds[:, 0, 0]))

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 import os
 from argparse import Namespace
+from contextlib import suppress
+from pathlib import Path
 
 from wp_controller.errors import BadInput, Stopped
 from wp_controller.motion.files import read_motion, write_csv
@@ -30,10 +32,21 @@ def record(options: Namespace) -> None:
         recorder = ReferenceRecorder(process, arguments.full(options.controller))
         samples = trimmed(without_restarts(recorder.record(options.seconds, say)))
     time = (samples.time - samples.time[0]).round(6)
-    out.touch(exist_ok=False)
+    out = new_file(out)
     write_csv(out, samples.joints, time, samples.positions.round(9))
     try:
         motion = read_motion(out, samples.joints)
     except BadInput as error:
         raise Stopped(f"{out} was written, but cannot be run until you edit it.\n{error}") from None
     say(f"Wrote {out}: {motion.duration:.1f} s of motion in {len(time):,} rows.")
+
+
+def new_file(wanted: Path) -> Path:
+    """Create `wanted`, or a file with a number added if that name was taken while recording."""
+    path, number = wanted, 1
+    while True:
+        with suppress(FileExistsError):
+            path.touch(exist_ok=False)
+            return path
+        number += 1
+        path = wanted.with_stem(f"{wanted.stem}-{number}")

@@ -38,10 +38,10 @@ def serve(options: Namespace) -> None:
 
 def correct(options: Namespace) -> None:
     """Add a run's correction to a trajectory in a CSV file."""
+    from wp_controller.serving.csv_file import correct_csv
     from wp_controller.serving.run_folder import LearnedRun
-    from wp_controller.serving.table import correct_table
 
     run = LearnedRun.load(options.folder)
-    say("\n".join(correct_table(run.correction, options.trajectory, options.out)))
+    say("\n".join(correct_csv(run.correction, options.trajectory, options.out)))
     if run.simulated:
         say("The run was simulated, so this suits its simulated arm and no robot.")

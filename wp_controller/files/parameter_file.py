@@ -29,14 +29,17 @@ class Entry:
 
     @property
     def line(self) -> int:
+        """The line of the key, from 1."""
         return line_of(self.key)
 
     @property
     def is_section(self) -> bool:
+        """Whether the key holds a map."""
         return isinstance(self.node, MappingNode)
 
     @property
     def is_empty(self) -> bool:
+        """Whether nothing, or a null, follows the key."""
         return _text(self.node) is None
 
 
@@ -63,7 +66,11 @@ class Block:
         return self.node_name is not None, exact, named
 
     def matches(self, node: str) -> bool:
-        """`*` is one level of a full name and `**` any number. A bare name is in any namespace."""
+        """Whether the block applies to the node of this full name.
+
+        `*` stands for one level of a name, and `**` for any number. A bare name matches in
+        any namespace.
+        """
         pattern = self.pattern if "/" in self.pattern else f"**/{self.pattern}"
         levels = node.strip("/").split("/")
         reached = {0}  # how many levels the tokens so far can cover
@@ -86,7 +93,7 @@ def fills(written: str, name: str) -> bool:
 
 
 class ParameterFile(YamlFile):
-    """`blocks` in file order, and as `strays` the values outside any block."""
+    """A parameter file. It has `blocks` in file order, and `strays`: values outside any block."""
 
     def __init__(self, path: Path, data: bytes | None = None) -> None:
         super().__init__(path, data)

@@ -8,6 +8,6 @@ _PATTERN = re.compile(r"(?:(?P<node>/[^:]+):)?(?P<name>.*?)(?:\[(?P<index>[0-9]{
 
 
 def target(text: str) -> tuple[str | None, str, int | None]:
-    """Its node, name and index."""
+    """The node, the parameter's name and the index in such a name. Absent parts are None."""
     match = next(_PATTERN.finditer(text))
     return match["node"], match["name"], int(match["index"]) if match["index"] else None

@@ -37,7 +37,10 @@ def line_of(item: Any) -> int:
 
 
 class YamlFile:
-    """`documents` are PyYAML nodes, whose marks index `text`. An alias is its anchor's node."""
+    """A file's `text`, and its `documents` as PyYAML nodes whose marks index that text.
+
+    An alias is the same node as its anchor. If `data` is given, it is read in place of the file.
+    """
 
     def __init__(self, path: Path, data: bytes | None = None) -> None:
         self.path = path

@@ -38,7 +38,13 @@ class Extent(NamedTuple):
 
 
 class Motion:
-    """Passes through `knots[k]` = (position, velocity, acceleration) at `times[k]`, from 0 s."""
+    """A motion that passes through its knots, with a quintic over each span between two of them.
+
+    Args:
+        times: When each knot is reached, in s from 0, shape (knots,).
+        knots: Position, velocity and acceleration in rad, rad/s and rad/s², with the shape
+            (knots, 3, joints).
+    """
 
     def __init__(self, times: Array, knots: Array) -> None:
         self.times = times
@@ -47,7 +53,7 @@ class Motion:
         self._spans = np.diff(times)
 
     def __reduce__(self) -> tuple[type[Motion], tuple[Array, Array]]:
-        return Motion, (self.times, self.knots)  # the rest is six times as large, and follows
+        return Motion, (self.times, self.knots)  # the cached polynomials are six times as large
 
     @cached_property
     def _starts(self) -> list[float]:
@@ -62,28 +68,28 @@ class Motion:
 
     @classmethod
     def stops(cls, times: Sequence[float], positions: Sequence[Array] | Array) -> Motion:
-        """Minimum-jerk moves between positions at rest."""
+        """Minimum-jerk moves that stop at `positions` (rad, shape (stops, joints)) at `times` s."""
         knots = np.zeros((len(times), 3, len(positions[0])))
         knots[:, 0] = positions
         return cls(np.array(times, float), knots)
 
     @classmethod
     def still(cls, position: Array) -> Motion:
-        """A moment of rest at `position`."""
+        """A moment of rest at `position`, in rad, shape (joints,)."""
         return cls.stops([0, KNOT_TIME], [position, position])
 
     @property
     def end(self) -> Array:
-        """The last position, in rad."""
+        """The last position, in rad, shape (joints,)."""
         return self.knots[-1, 0]
 
     @property
     def start(self) -> Array:
-        """The first position, in rad."""
+        """The first position, in rad, shape (joints,)."""
         return self.knots[0, 0]
 
     def extent(self) -> Extent:
-        """Over the whole motion, between the knots as well as at them."""
+        """How far and how fast the motion goes, between the knots as well as at them."""
         return self._extent
 
     @cached_property
@@ -101,7 +107,8 @@ class Motion:
     def nearest(self, pose: Array, anywhere: bool = True) -> tuple[float, Array]:
         """The time in s at which the motion is nearest to `pose`, and `pose` minus its place then.
 
-        Unless it may be `anywhere`, only the start counts. Of equal places, one near an end wins.
+        Both are in rad, shape (joints,). Without `anywhere`, only the start of the motion counts.
+        Of two places that are equally near, the one nearer to an end of the motion wins.
         """
         times = np.arange(0, self.duration * anywhere + SEARCH_STEP, SEARCH_STEP)
         from_an_end = np.minimum(times, self.duration - times) / self.duration
@@ -138,7 +145,7 @@ class Motion:
         return Motion(np.insert(self.times, [1, -1], inside), knots)
 
     def shifted(self, offset: Array) -> Motion:
-        """The same motion, `offset` rad further on."""
+        """The same motion, moved by `offset`, in rad, shape (joints,)."""
         return Motion(self.times, self.knots + np.outer([1, 0, 0], offset))
 
     def plus(self, other: Motion) -> Motion:
@@ -158,14 +165,17 @@ class Motion:
         return Motion(times, np.stack(rows, axis=1))
 
     def braking(self, time: float) -> Motion:
-        """From this motion as it is at `time`, slow down to rest along its path."""
+        """From this motion as it is at `time` s, slow down to rest along its path."""
         if time >= self.duration:
             return Motion.still(self.end)
         knots = np.array([[time, 1, 0], [time + BRAKE_TIME / 2, 0, 0]])[..., None]
         return self.retimed(Motion(np.array([0, BRAKE_TIME]), knots))
 
     def at(self, time: float) -> Array:
-        """Position, velocity and acceleration, as three rows. Beyond its ends it stays there."""
+        """Position, velocity and acceleration at `time` s, shape (3, joints), in rad and s.
+
+        A time beyond an end of the motion counts as that end.
+        """
         time = min(max(time, 0.0), self.duration)
         k = bisect_right(self._starts, time) - 1
         return self._polynomials[k] @ ((time - self._starts[k]) / self._spans[k]) ** _POWERS
@@ -210,7 +220,7 @@ def _maxima(polynomials: Array) -> Array:
 
 
 def waypoints(motion: MotionSettings, joints: Sequence[str]) -> Array:
-    """One row per waypoint. A joint that has only one stays there."""
+    """The poses in rad, shape (waypoints, joints). A joint with only one waypoint stays there."""
     return np.column_stack(np.broadcast_arrays(*(motion.waypoints[joint] for joint in joints)))
 
 

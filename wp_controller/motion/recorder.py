@@ -19,10 +19,11 @@ class Recorder:
         self._rows: list[tuple[Sample, Array, Array]] = []
 
     def add(self, sample: Sample, reference: Array, command: Array) -> None:
-        """`reference` has a row for the position and a row for the velocity."""
+        """`reference` has the shape (2, joints), in rad and rad/s, and `command` (joints,)."""
         self._rows.append((sample, reference, command))
 
     def recording(self) -> Recording:
+        """All that was added, which must be one sample or more."""
         samples, references, commands = zip(*self._rows, strict=True)
         time, position, velocity, effort = zip(*samples, strict=True)
         wanted = np.array(references)

@@ -55,8 +55,9 @@ class Route:
         own = [Leg("waypoints", tour(settings, joints, True), 0.0)] if settings.waypoints else []
         names = [Path(file).name for file in settings.files]
         for file, name in zip(settings.files, names, strict=True):
-            motion = _read(Path(file), tuple(joints)).eased()
-            own.append(Leg(file if names.count(name) > 1 else name, motion, settings.rest_time))
+            motion = _read(Path(file), tuple(joints), _version(file))
+            shared = [*names, "waypoints", HELD_OUT].count(name) > 1
+            own.append(Leg(file if shared else name, motion, settings.rest_time))
         start = own[0].motion.start
         legs: list[Leg] = []
         for leg in own:
@@ -73,7 +74,7 @@ class Route:
         return cls(legs)
 
     def varied(self, variant: Variant) -> Route:
-        """The route of one trial."""
+        """The route of one trial, at its speed, in its direction and with or without HELD_OUT."""
         legs = [
             replace(leg, motion=leg.motion.slowed(variant.rate))
             for leg in self.legs
@@ -84,18 +85,30 @@ class Route:
         return Route(legs)
 
     def shifted(self, offset: Array) -> Route:
-        """The same route, `offset` rad further on."""
+        """The same route, moved by `offset`, in rad, shape (joints,)."""
         return Route([replace(leg, motion=leg.motion.shifted(offset)) for leg in self.legs])
 
     def outline(self) -> list[float]:
-        """A few numbers that tell this route from another: its duration, and moments of it."""
+        """A few numbers that tell this route from another: its duration, and statistics of it."""
         positions = self.path.along(np.linspace(0, self.path.duration, 1000))[:, 0]
         ramp = np.linspace(-1, 1, len(positions))
         moments = positions.mean(axis=0), positions.std(axis=0), ramp @ positions / len(ramp)
         return [self.path.duration, *np.concatenate(moments).tolist()]
 
 
-_read = lru_cache(maxsize=64)(read_motion)  # settings are checked more than once, and bags are big
+@lru_cache(maxsize=64)
+def _read(path: Path, joints: tuple[str, ...], version: object) -> Motion:
+    """Reads each `version` of a file once, since settings are checked often and bags are large."""
+    return read_motion(path, joints).eased()
+
+
+def _version(file: str) -> object:
+    """Something that changes when the file does."""
+    try:
+        status = Path(file).stat()
+    except OSError:  # reading it will say what is wrong
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _link(legs: Sequence[Leg], pose: Array, name: str, settings: MotionSettings) -> list[Leg]:

@@ -8,9 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
-from wp_controller.core.arrays import Array
+from wp_controller.core.arrays import Array, Mask
 from wp_controller.core.trial import WHOLE
 
 MAX_READINGS = 1_000_000  # per trial
@@ -29,6 +28,7 @@ class RunningCost:
 
     @property
     def heard(self) -> bool:
+        """Whether any well-formed reading has come."""
         return self._width > 0
 
     def add(self, reading: Sequence[float]) -> None:
@@ -42,7 +42,10 @@ class RunningCost:
         self.latest = max(self.latest, reading[0])
 
     def during(self, times: Array) -> dict[str, dict[str, Array]] | None:
-        """The costs at `times`, or None if the readings do not cover them. Forgets older ones."""
+        """The costs at `times` (s, shape (ticks,)), by group and term. Forgets older readings.
+
+        Returns None if the readings do not cover those times, or hold NaN.
+        """
         rows = np.array([self._readings.popleft() for _ in range(len(self._readings))])
         rows = rows.reshape(-1, self._width or 2)
         first, last = times[0] + 1e-7, times[-1] + 1e-7  # stamps pass through nanoseconds
@@ -63,7 +66,7 @@ def _has_hole(times: Array, first: float, last: float) -> bool:
     return bool(gaps.max() > max(0.2 * (last - first), 3 * np.median(gaps)))
 
 
-def _spikes(costs: Array) -> NDArray[np.bool_]:
+def _spikes(costs: Array) -> Mask:
     size = np.abs(costs)
     usual = np.median(sliding_window_view(np.pad(size, 4, "reflect"), 9), axis=1)
     return (size > SPIKE * usual) & (usual > 0) & np.isfinite(size)

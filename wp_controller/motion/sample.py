@@ -12,7 +12,7 @@ VELOCITY_TIME = 0.006  # s of smoothing, for a velocity that is derived from pos
 
 
 class Sample(NamedTuple):
-    """Its arrays have the shape (joints,)."""
+    """The state of the joints at one time. Its arrays have the shape (joints,)."""
 
     time: float  # s, on the plant's clock
     position: Array  # rad
@@ -21,7 +21,10 @@ class Sample(NamedTuple):
 
 
 def derived_velocity(time: float, position: Array, last: Sample | None) -> Array:
-    """The velocity in rad/s of a plant that reports only positions, given its `last` sample."""
+    """The velocity in rad/s of a plant that reports only positions, given its `last` sample.
+
+    `time` is in s and `position` in rad. The position and the result have the shape (joints,).
+    """
     if last is None or time <= last.time:
         return 0 * position
     step = time - last.time
@@ -30,7 +33,11 @@ def derived_velocity(time: float, position: Array, last: Sample | None) -> Array
 
 
 def differenced(positions: Array, period: float) -> Array:
-    """Knots, shape (ticks, 3, joints), for positions `period` s apart that rest at both ends."""
+    """The knots of a Motion, shape (ticks, 3, joints), by central differences.
+
+    `positions` are in rad, have the shape (ticks, joints), are `period` s apart, and start and end
+    at rest.
+    """
     padded = np.pad(positions, [(1, 1), (0, 0)], "edge")
     velocity = (padded[2:] - padded[:-2]) / (2 * period)
     acceleration = np.diff(padded, 2, axis=0) / period**2

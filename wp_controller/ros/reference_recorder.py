@@ -12,7 +12,7 @@ import numpy as np
 
 from wp_controller.errors import Stopped
 from wp_controller.motion.files.capture import MARGIN
-from wp_controller.motion.files.samples import MAX_DURATION, Samples, most_samples
+from wp_controller.motion.files.sampled_path import MAX_DURATION, SampledPath, most_samples
 from wp_controller.ros.control_msgs import JointTrajectoryControllerState
 from wp_controller.ros.process import DISCOVERY, Process
 from wp_controller.ros.receiver import Receiver
@@ -33,8 +33,8 @@ class ReferenceRecorder:
         self._receiver = Receiver(process)
         self._receiver.subscribe(JointTrajectoryControllerState, self.topic, self._take, DEPTH)
 
-    def record(self, seconds: float | None, say: Callable[[str], None]) -> Samples:
-        """Listen until a signal, or for `seconds` from the first message."""
+    def record(self, seconds: float | None, say: Callable[[str], None]) -> SampledPath:
+        """The reference, from the first message until a signal comes or `seconds` have passed."""
         self._listen(2 * DISCOVERY, lambda: self._rows)
         if not self._rows:
             raise Stopped(f"no reference came on {self.topic}. Is that controller active?")
@@ -46,7 +46,7 @@ class ReferenceRecorder:
             raise Stopped(f"the reference on {self.topic} did not move, so no file was written")
         table = np.array(self._rows).reshape(-1, 1 + len(self._joints))
         numbers = np.arange(len(table)) + 1
-        return Samples(
+        return SampledPath(
             self._joints, table[:, 0], table[:, 1:], numbers, lambda k: f"{self.topic}, message {k}"
         )
 

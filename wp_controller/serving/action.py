@@ -17,20 +17,21 @@ from rclpy.node import Node
 from wp_controller.errors import BadInput
 from wp_controller.ros.control_msgs import FollowJointTrajectory
 from wp_controller.serving import messages
-from wp_controller.serving.controller import ArmState, Controller
-from wp_controller.serving.link import Link
+from wp_controller.serving.client import ControllerClient
+from wp_controller.serving.controller import Controller
 from wp_controller.serving.planner import Plan, Planner, Uncorrected
+from wp_controller.serving.state import ArmState
 from wp_controller.serving.tolerances import Tolerances, exceeds
 
 Result = FollowJointTrajectory.Result
 RESULT_TIMEOUT = 10  # s for which an ended goal is remembered
 RESCALE = 0.05  # the change of the speed slider for which a running goal is corrected anew
-RESCALE_EVERY = 0.25  # s at most
-POINTS = 2000  # that are made in advance
+RESCALE_EVERY = 0.25  # s at least between two such corrections
+POINTS = 2000  # points of a message that are made in advance
 
 
 @dataclass(eq=False)
-class Relayed:
+class RelayedGoal:
     """A client's goal, and the one that the controller has in its place."""
 
     request: Any  # the client's FollowJointTrajectory.Goal
@@ -43,19 +44,26 @@ class Relayed:
 
 
 class ActionRelay:
-    """Waits for each answer of the controller, so goals and cancellations keep their order."""
+    """The node's action server, which corrects each goal and sends it to the controller.
 
-    def __init__(self, node: Node, link: Link, planner: Planner, controller: Controller) -> None:
+    It waits for each answer of the controller, so goals and cancellations keep their order.
+    """
+
+    def __init__(
+        self, node: Node, client: ControllerClient, planner: Planner, controller: Controller
+    ) -> None:
         self.accepting = False  # whether a watchdog stands by
-        self._link = link
+        self._client = client
         self._planner = planner
         self._controller = controller
         self._log = node.get_logger()
         self._writer = messages.Writer(POINTS)
-        self._open: list[Relayed] = []  # those without a result; the last may be the current one
-        self._current: Relayed | None = None
+        self._open: list[
+            RelayedGoal
+        ] = []  # those without a result; the last may be the current one
+        self._current: RelayedGoal | None = None
         feedback = FollowJointTrajectory.Impl.FeedbackMessage
-        node.create_subscription(feedback, f"{link.action}/feedback", self._on_feedback, 10)
+        node.create_subscription(feedback, f"{client.action}/feedback", self._on_feedback, 10)
         self._server = ActionServer(
             node,
             FollowJointTrajectory,
@@ -69,13 +77,17 @@ class ActionRelay:
 
     @property
     def busy(self) -> bool:
+        """Whether a client's goal is under way."""
         return self._current is not None
 
     def supervise(self) -> None:
         """Judge the goal's tolerances, and follow the speed slider. Call this at about 50 Hz."""
-        state, goal = self._link.state(), self._current
-        self._link.cancel_late_goals()
-        if self._open and state is None and not self._link.connected():
+        state, goal = self._client.state(), self._current
+        self._client.cancel_late_goals()
+        if goal and goal.handle is None:  # rclpy could not tell the client, so none can cancel it
+            self._stop(goal)
+            self._current = None
+        elif self._open and state is None and not self._client.connected():
             self._abort_all("The controller has gone.")
         elif goal and goal.success:
             self._settle(goal, state)
@@ -98,11 +110,11 @@ class ActionRelay:
         if not self.accepting:
             self._log.error("Refusing a goal: the watchdog is not ready")
             return GoalResponse.REJECT
-        goal = Relayed(request, messages.read_tolerances(request, self._controller))
+        goal = RelayedGoal(request, messages.read_tolerances(request, self._controller))
         plan = None
         try:
             asked = messages.read_request(request.trajectory)
-            if (state := self._link.state()) is None:
+            if (state := self._client.recent_state()) is None:
                 raise Uncorrected("the controller reports no state")
             plan = self._planner.plan(asked, state, may_wait=not self.busy)
         except Uncorrected as reason:
@@ -126,7 +138,7 @@ class ActionRelay:
         self._open.append(self._current)
         handle._update_state(GoalEvent.EXECUTE)  # execute() would need a callback that waits
 
-    def _send(self, goal: Relayed, plan: Plan | None) -> bool:
+    def _send(self, goal: RelayedGoal, plan: Plan | None) -> bool:
         message = copy.copy(goal.request)
         if plan:
             message.trajectory = self._writer.write(plan.command)
@@ -135,15 +147,15 @@ class ActionRelay:
             message.path_tolerance = messages.tolerance_messages(joints, wide.path)
             message.goal_tolerance = messages.tolerance_messages(joints, wide.goal)
         goal.sent = time.monotonic()
-        if (goal_id := self._link.send(message)) is None:
+        if (goal_id := self._client.send(message)) is None:
             return False
         goal.goal_id, goal.plan = goal_id, plan
-        self._link.result(goal_id).add_done_callback(partial(self._on_result, goal, goal_id))
+        self._client.result(goal_id).add_done_callback(partial(self._on_result, goal, goal_id))
         return True
 
     def _on_feedback(self, message: Any) -> None:
         goal, feedback = self._current, message.feedback
-        if goal and goal.goal_id == bytes(message.goal_id.uuid):
+        if goal and goal.handle and goal.goal_id == bytes(message.goal_id.uuid):
             if goal.plan:
                 messages.subtract_offset(feedback, goal.plan)
             goal.handle.publish_feedback(feedback)
@@ -155,51 +167,50 @@ class ActionRelay:
         self._end(goal, GoalStatus.STATUS_CANCELED, Result())
         return CancelResponse.ACCEPT
 
-    def _stop(self, goal: Relayed) -> bool:
+    def _stop(self, goal: RelayedGoal) -> bool:
         """Cancel. The controller then holds the measured pose, so give that its offset back.
 
         The hold is a goal, because a message on the topic could arrive after the next goal.
         """
-        if not self._link.cancel(goal.goal_id):
+        if not self._client.cancel(goal.goal_id):
             return False
         brakes = self._controller.parameters.get("constraints.decelerate_on_cancel")
         if goal is self._current and goal.plan and not brakes:
-            state = self._link.state(wait=0.03)
-            if state and not self._link.foreign_goal:
+            state = self._client.next_state()
+            if state and not self._client.foreign_goal:
                 hold = self._writer.write(self._planner.hold(goal.plan, state))
-                self._link.send(FollowJointTrajectory.Goal(trajectory=hold))
-                self._link.state()
-                self._link.state(wait=0.03)  # the next goal must start from this hold
+                self._client.send(FollowJointTrajectory.Goal(trajectory=hold))
+                self._client.next_state()  # the next goal must start from this hold
         return True
 
-    def _on_result(self, goal: Relayed, goal_id: bytes, future: Any) -> None:
+    def _on_result(self, goal: RelayedGoal, goal_id: bytes, future: Any) -> None:
         if goal not in self._open or goal.goal_id != goal_id:
             return
         reply = future.result()
         if reply.status == GoalStatus.STATUS_SUCCEEDED and goal is self._current:
             goal.success = time.monotonic(), reply.result
-            self._settle(goal, self._link.state())
+            self._settle(goal, self._client.state())
         else:
             self._end(goal, reply.status, reply.result)
 
-    def _watch(self, goal: Relayed, plan: Plan, state: ArmState) -> None:
+    def _watch(self, goal: RelayedGoal, plan: Plan, state: ArmState) -> None:
         if plan.offset_at(state.time, state.reference[0]) is None or state.time >= plan.path.end:
             return
         error = plan.path.positions(state.time) - state.measured
         if goal.tolerances and exceeds(error, goal.tolerances.path):
-            if self._link.cancel(goal.goal_id):
+            if self._client.cancel(goal.goal_id):
                 self._abort(goal, Result.PATH_TOLERANCE_VIOLATED, "The arm has left its path.")
         elif (
             abs(state.speed - plan.speed) > RESCALE and time.monotonic() > goal.sent + RESCALE_EVERY
-        ):
-            self._send(goal, self._planner.rescaled(plan, state))
+        ) and (recent := self._client.recent_state()):
+            self._send(goal, self._planner.rescaled(plan, recent))
 
-    def _settle(self, goal: Relayed, state: ArmState | None) -> None:
+    def _settle(self, goal: RelayedGoal, state: ArmState | None) -> None:
         """The controller has met the widened goal tolerance. Wait until the goal's own is met."""
         assert goal.success
         (since, result), plan, tolerances = goal.success, goal.plan, goal.tolerances
         if plan and tolerances and (tolerances.goal[0] > 0).any():
-            if state is None or self._link.foreign_goal:
+            if state is None or self._client.foreign_goal:
                 self._abort(goal, Result.INVALID_GOAL, "The controller no longer holds the goal.")
                 return
             if exceeds(plan.path.knots[0, -1] - state.measured, tolerances.goal):
@@ -214,11 +225,11 @@ class ActionRelay:
         for goal in list(self._open):
             self._abort(goal, Result.INVALID_GOAL, reason)
 
-    def _abort(self, goal: Relayed, code: int, reason: str) -> None:
+    def _abort(self, goal: RelayedGoal, code: int, reason: str) -> None:
         self._log.warning(f"Aborting the goal. {reason}")
         self._end(goal, GoalStatus.STATUS_ABORTED, Result(error_code=code, error_string=reason))
 
-    def _end(self, goal: Relayed, status: int, result: Any) -> None:
+    def _end(self, goal: RelayedGoal, status: int, result: Any) -> None:
         self._open.remove(goal)
         if goal is self._current:
             self._current = None

@@ -1,4 +1,4 @@
-"""What serving has to know of a trajectory controller: its set-up, and its state."""
+"""What serving has to know of how a trajectory controller is set up."""
 
 from __future__ import annotations
 
@@ -11,21 +11,10 @@ import numpy as np
 from wp_controller.core.arrays import Array, whole_turns
 from wp_controller.files import urdf
 from wp_controller.rigs.trajectory_controller.survey import UNLIMITED, Survey
+from wp_controller.serving.state import ArmState
 from wp_controller.serving.trajectory import Request
 
-AT_REST = float(np.finfo(np.float32).eps)  # rad/s, the most that JTC takes as a final velocity
-
-
-@dataclass(frozen=True)
-class ArmState:
-    """One control cycle. Arrays follow the controller's joints."""
-
-    stamp: int  # ns on the controller's clock
-    time: float  # s since the start of the trajectory that it follows
-    reference: Array  # (2, joints): rad and rad/s
-    measured: Array  # (joints,), rad, in the same turn as the reference
-    moving: bool  # whether the reference is
-    speed: float = 1.0  # the speed slider, from 0 to 1
+AT_REST = float(np.finfo(np.float32).eps)  # rad/s, the most that counts as no velocity
 
 
 @dataclass(frozen=True)
@@ -40,6 +29,7 @@ class Controller:
 
     @classmethod
     def of(cls, survey: Survey) -> Controller:
+        """From the live controller's parameters, and the URDF if there is one."""
         known = urdf.joint_limits(survey.urdf_text) if survey.urdf_text else {}
         limits = [known.get(joint, UNLIMITED) for joint in survey.joints]
         wraps = [limit.continuous for limit in limits]
@@ -51,7 +41,7 @@ class Controller:
         return cls(survey.joints, survey.parameters, lower, upper, np.array(wraps))
 
     def turns(self, angle: Array) -> Array:
-        """The whole turns in `angle` (rad), for the joints that wrap, and 0 for the others."""
+        """The whole turns in `angle` (rad, shape (joints,)), for those joints that wrap."""
         return self.wraps * whole_turns(angle)
 
     def refusal(self, request: Request, state: ArmState) -> str:
@@ -72,4 +62,5 @@ class Controller:
 
 
 def ends_moving(request: Request) -> bool:
+    """Whether the last point has a velocity."""
     return bool(np.abs(request.trajectory.knots[1, -1]).max() > AT_REST)

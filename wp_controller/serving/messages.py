@@ -15,31 +15,24 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from wp_controller.core.arrays import Array
 from wp_controller.errors import BadInput
+from wp_controller.motion.files.trajectories import FIELDS
 from wp_controller.ros.control_msgs import JointTolerance
 from wp_controller.serving.controller import Controller
 from wp_controller.serving.planner import Plan, Uncorrected
+from wp_controller.serving.state import elapsed, nanoseconds
 from wp_controller.serving.tolerances import ByJoint, Tolerances
-from wp_controller.serving.trajectory import Request, Trajectory
+from wp_controller.serving.trajectory import Request, SplineTrajectory
 
 MOST_POINTS = 20_000
-FIELDS = ("positions", "velocities", "accelerations")
-
-
-def nanoseconds(span: Any) -> int:
-    """A Time or a Duration message."""
-    return span.sec * 10**9 + span.nanosec
-
-
-def elapsed(reference: Any, measured: Any) -> float:
-    """The s that a controller has run of its trajectory, from two points that it reports.
-
-    UR's scaled controller on Humble fills in only the second.
-    """
-    return (nanoseconds(reference.time_from_start) or nanoseconds(measured.time_from_start)) / 1e9
 
 
 def read_request(message: JointTrajectory) -> Request:
-    """Raises Uncorrected if it is malformed, or BadInput if it must not be passed on."""
+    """The message as arrays.
+
+    Raises:
+        Uncorrected: It is malformed, which is for the controller to say.
+        BadInput: It must not be passed on.
+    """
     points, names = message.points, list(message.joint_names)
     if len(points) > MOST_POINTS:
         raise BadInput(f"it has {len(points):,} points, and the limit is {MOST_POINTS:,}")
@@ -61,17 +54,18 @@ def read_request(message: JointTrajectory) -> Request:
     if not given[0].all() or (given[2] > given[1]).any() or any(p.effort for p in points):
         raise Uncorrected("a point has efforts, no positions, or accelerations but no velocities")
     times = np.array([nanoseconds(point.time_from_start) for point in points]) / 1e9
-    trajectory = Trajectory(times, knots, given.sum(axis=0))
+    trajectory = SplineTrajectory(times, knots, given.sum(axis=0))
     return Request(names, trajectory, nanoseconds(message.header.stamp))
 
 
 class Writer:
-    """Makes JointTrajectory messages. Each is good until the next one is made."""
+    """Makes JointTrajectory messages. They share points, so send each before making the next."""
 
     def __init__(self, points: int = 0) -> None:
         self._points = [JointTrajectoryPoint() for _ in range(points)]
 
     def write(self, request: Request) -> JointTrajectory:
+        """The inverse of `read_request`."""
         trajectory, width = request.trajectory, len(request.joints)
         count = len(trajectory.times)
         self._points += [JointTrajectoryPoint() for _ in range(count - len(self._points))]
@@ -103,7 +97,7 @@ def read_tolerances(goal: Any, controller: Controller) -> Tolerances | None:
 
 
 def tolerance_messages(joints: Sequence[str], table: Array) -> list[Any]:
-    """JointTolerance messages, for a table of shape (3, joints)."""
+    """JointTolerance messages, for a table of shape (3, joints) in rad, rad/s and rad/s²."""
     return [
         JointTolerance(name=joint, position=position, velocity=velocity, acceleration=acceleration)
         for joint, (position, velocity, acceleration) in zip(joints, table.T.tolist(), strict=True)

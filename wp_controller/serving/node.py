@@ -20,8 +20,8 @@ from wp_controller.ros.process import DISCOVERY, Process, ros_process
 from wp_controller.ros.watchdog import Watchdog
 from wp_controller.schema.arguments import RosArguments
 from wp_controller.serving.action import ActionRelay
+from wp_controller.serving.client import ControllerClient
 from wp_controller.serving.controller import Controller
-from wp_controller.serving.link import Link
 from wp_controller.serving.offsets import Offsets
 from wp_controller.serving.planner import Planner
 from wp_controller.serving.run_folder import LearnedRun
@@ -32,8 +32,8 @@ from wp_controller.tuning.mismatch import refuse_mismatches
 from wp_controller.tuning.progress import say
 
 START_UP = 30.0  # s to wait for a controller that is launched at the same time
-PATIENCE = 10.0  # s for which the watchdog tries
-SUPERVISION = 0.02  # s
+STOP_TIMEOUT = 10.0  # s for which the watchdog tries to stop a goal
+SUPERVISION = 0.02  # s between two checks of a running goal
 STUCK = 6.0  # s in one callback, after which the watchdog takes over
 
 
@@ -44,25 +44,25 @@ def serve_run(
     with ros_process(arguments.name, arguments.words, start_parameter_services=False) as process:
         survey = _survey(process, controller)
         refuse_mismatches(run.mismatches(survey, robot), force)
-        link = Link(process, Address(controller, survey.joints, survey.interface))
-        make = partial(CancelOurGoal.for_watchdog, address=link.address)
+        client = ControllerClient(process, Address(controller, survey.joints, survey.interface))
+        make = partial(CancelOurGoal.for_watchdog, address=client.address)
         action = None
         while not process.signalled:
-            with closing(Watchdog(make, PATIENCE, run.folder)) as watchdog:
-                _connect(process, link, watchdog)
-                action = action or _relays(process, link, run, Controller.of(survey))
-                _serve(process, link, watchdog, action)
+            with closing(Watchdog(make, STOP_TIMEOUT, run.folder)) as watchdog:
+                _connect(process, client, watchdog)
+                action = action or _relays(process, client, run, Controller.of(survey))
+                _serve(process, client, watchdog, action)
 
 
 def _survey(process: Process, controller: str) -> Survey:
-    """Without states: the arm may be moving, slowed down or inactive."""
+    """The controller's parameters and the URDF. The arm may be moving, slowed down or inactive."""
     descriptions: list[String] = []
     process.node.create_subscription(String, "robot_description", descriptions.append, LATCHED)
-    client = ParameterClient(process, controller)
+    parameter_client = ParameterClient(process, controller)
     say(f"Looking for {controller} and robot_description")
-    _wait(process, lambda: not client.missing(), START_UP - DISCOVERY)
-    client.reach()
-    parameters = client.everything()
+    _wait(process, lambda: not parameter_client.missing(), START_UP - DISCOVERY)
+    parameter_client.reach()
+    parameters = parameter_client.everything()
     joints = parameters.get("joints")
     if not (isinstance(joints, list) and parameters.get("command_interfaces")):
         raise Stopped(f"{controller} is not a joint_trajectory_controller")
@@ -77,27 +77,31 @@ def _wait(process: Process, until: Callable[[], object], timeout: float) -> bool
     return done
 
 
-def _connect(process: Process, link: Link, watchdog: Watchdog) -> None:
+def _connect(process: Process, client: ControllerClient, watchdog: Watchdog) -> None:
     def ready() -> bool:
         watchdog.check()
-        return watchdog.ready and link.connected()
+        return watchdog.ready and client.connected()
 
     if not _wait(process, ready, START_UP):
-        raise Stopped(f"{link.address.controller} offers no follow_joint_trajectory action")
-    _wait(process, link.state, 1.0)  # an inactive controller has none, and is served too
+        raise Stopped(f"{client.address.controller} offers no follow_joint_trajectory action")
+    _wait(process, client.state, 1.0)  # an inactive controller has none, and is served too
 
 
-def _relays(process: Process, link: Link, run: LearnedRun, controller: Controller) -> ActionRelay:
+def _relays(
+    process: Process, client: ControllerClient, run: LearnedRun, controller: Controller
+) -> ActionRelay:
     offsets = Offsets(run.correction, controller)
     planner = Planner(offsets, controller)
-    action = ActionRelay(process.node, link, planner, controller)
-    TopicRelay(process.node, link, planner, Stream(offsets, controller), action)
+    action = ActionRelay(process.node, client, planner, controller)
+    TopicRelay(process.node, client, planner, Stream(offsets, controller), action)
     gc.collect()
     gc.freeze()  # or else a long goal's objects set off a collection of all that is loaded
     return action
 
 
-def _serve(process: Process, link: Link, watchdog: Watchdog, action: ActionRelay) -> None:
+def _serve(
+    process: Process, client: ControllerClient, watchdog: Watchdog, action: ActionRelay
+) -> None:
     """Returns on a signal, or when the watchdog has taken over or gone. No goal is left running."""
     supervised = time.monotonic()
 
@@ -105,7 +109,7 @@ def _serve(process: Process, link: Link, watchdog: Watchdog, action: ActionRelay
         if time.monotonic() - supervised > STUCK:
             raise Stopped("the node is stuck")
 
-    with watchdog.guarding(CancelOurGoal(link), vitals):
+    with watchdog.guarding(CancelOurGoal(client), vitals):
         name, reason = process.node.get_fully_qualified_name(), "The correcting node has ended."
         action.accepting = True
         say(f"Serving {name}/follow_joint_trajectory and {name}/joint_trajectory")

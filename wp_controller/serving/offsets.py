@@ -10,7 +10,7 @@ from wp_controller.serving.controller import Controller
 
 
 class Offsets:
-    """Arrays follow the controller's joints. One that the correction lacks gets no offset."""
+    """The command minus the path, by the controller's joints. It is 0 where nothing was learned."""
 
     def __init__(self, correction: Correction, controller: Controller) -> None:
         self._correction = correction
@@ -32,7 +32,7 @@ class Offsets:
         return offset
 
     def is_repeated(self, path: Array, period: float) -> bool:
-        """Whether `path` has a finer correction of its own."""
+        """Whether `path`, given as for `along`, has a finer correction of its own."""
         return self._correction.is_repeated(self._own(path), period)
 
     def _own(self, path: Array) -> Array:

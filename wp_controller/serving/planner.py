@@ -10,17 +10,18 @@ from scipy.interpolate import CubicSpline
 
 from wp_controller.core.arrays import Array
 from wp_controller.errors import BadInput
-from wp_controller.serving.controller import ArmState, Controller
+from wp_controller.serving.controller import Controller
 from wp_controller.serving.offsets import Offsets
-from wp_controller.serving.trajectory import LINEAR, QUINTIC, Request, Trajectory
+from wp_controller.serving.state import ArmState
+from wp_controller.serving.trajectory import LINEAR, QUINTIC, Request, SplineTrajectory
 
-LONGEST = 300.0  # s
+LONGEST = 300.0  # s from now, by which a goal must end
 PERIOD = 0.01  # s between the samples of the offset, and between points that are joined by lines
 SPACING = 0.02  # s between points with velocities, and between the samples of a long path
-LONG = 15.0  # s
+LONG = 15.0  # s from which a path counts as long
 SOON = 0.02  # s; a first point that comes sooner counts as the start
 JUMP = 0.25  # rad between the arm and the start of a path, beyond which a step is what was asked
-STILL = 1e-6  # rad
+STILL = 1e-6  # rad within which a path counts as resting
 SLOWEST = 0.1  # of full speed; a paused arm gets the correction for this
 RUN_UP = 0.5  # s of made-up past, so that a moving arm is not corrected for a sudden start
 AGREES = 1e-3  # rad between the reference and a plan that the controller follows
@@ -39,7 +40,7 @@ class Uncorrected(Exception):
 class Plan:
     """A path and its corrected command, both on the time axis of the command."""
 
-    path: Trajectory  # in the same turn as the reference
+    path: SplineTrajectory  # in the same turn as the reference
     command: Request
     offset: CubicSpline  # command minus path, in rad
     speed: float  # the speed slider that it was made for
@@ -58,17 +59,21 @@ class Plan:
 
 
 class Planner:
-    """Makes Plans. It keeps no state, as the controller's own says where each has to start."""
+    """Makes Plans. It remembers nothing: the controller's state says where each has to start."""
 
     def __init__(self, offsets: Offsets, controller: Controller) -> None:
         self._offsets = offsets
         self._controller = controller
 
     def plan(self, request: Request, state: ArmState, may_wait: bool = True) -> Plan:
-        """Raises Uncorrected, or BadInput for a request that must not be passed on.
+        """The corrected command for a request, starting from the controller's `state`.
 
         Args:
             may_wait: Whether an arm at rest may wait a moment, so that its command can lead.
+
+        Raises:
+            Uncorrected: The request is to be passed on as it is.
+            BadInput: It must not be passed on.
         """
         if reason := self._controller.refusal(request, state):
             raise Uncorrected(reason)
@@ -96,16 +101,20 @@ class Planner:
         pose = state.measured if running else state.reference[0]
         knots = np.zeros((3, 1, len(pose)))
         knots[0] = pose + self._offsets.at_rest(pose)
-        return Request(self._controller.joints, Trajectory(np.zeros(1), knots, np.array([LINEAR])))
+        return Request(
+            self._controller.joints, SplineTrajectory(np.zeros(1), knots, np.array([LINEAR]))
+        )
 
-    def _path(self, request: Request, state: ArmState, origin: float) -> tuple[Trajectory, Array]:
+    def _path(
+        self, request: Request, state: ArmState, origin: float
+    ) -> tuple[SplineTrajectory, Array]:
         """The path of all joints from now on, and the whole turns that were taken off it."""
         given, (reference, velocity) = request.trajectory, state.reference
         columns = [self._controller.joints.index(joint) for joint in request.joints]
         knots = np.zeros((3, len(given.times), len(reference)))
         knots[0] = reference - self._offsets.at_rest(state.measured)  # of joints that are left out
         knots[:, :, columns] = given.knots
-        path = Trajectory(given.times + origin, knots, given.fields)
+        path = SplineTrajectory(given.times + origin, knots, given.fields)
         passed = max(int(np.searchsorted(path.times, 0.0)) - 1, 0)
         turns = self._controller.turns(knots[0, passed] - reference)
         path = path.moved(-turns)
@@ -118,7 +127,7 @@ class Planner:
             start[0] -= path.times[0] * start[1]
         return (path.starting_from(start) if path.times[0] > 1e-6 else path), turns
 
-    def _follow(self, path: Trajectory, state: ArmState, wait: bool) -> Plan:
+    def _follow(self, path: SplineTrajectory, state: ArmState, wait: bool) -> Plan:
         period = PERIOD if path.end <= LONG else SPACING
         speed = max(state.speed, SLOWEST)
         wanted = path.positions(period * np.arange(max(round(path.end / period), 0) + 1))
@@ -156,7 +165,7 @@ class Planner:
         return np.clip(offset, lower - path, upper - path)
 
 
-def _run_up(path: Trajectory, period: float) -> Array:
+def _run_up(path: SplineTrajectory, period: float) -> Array:
     """The ticks before time 0 of a gentle start from rest, up to the path's first velocity."""
     times = period * np.arange(-round(RUN_UP / period), 0)
     travel = (times + RUN_UP / math.pi * np.sin(math.pi * times / RUN_UP)) / 2
@@ -164,7 +173,7 @@ def _run_up(path: Trajectory, period: float) -> Array:
     return now + travel[:, None] * (soon - now) / SOON
 
 
-def _blend(command: Array, period: float, state: ArmState) -> Trajectory:
+def _blend(command: Array, period: float, state: ArmState) -> SplineTrajectory:
     """A quintic from the gap between the reference and a command's first three ticks, to zero."""
     knots = np.zeros((3, 2, command.shape[1]))
     knots[0, 0] = state.reference[0] - command[0]
@@ -172,10 +181,10 @@ def _blend(command: Array, period: float, state: ArmState) -> Trajectory:
         knots[1, 0] = state.reference[1] - np.array([-1.5, 2, -0.5]) @ command / period
     distance, velocity = np.abs(knots[:2, 0]).max(axis=1) / BLEND_ACCELERATION
     duration = np.clip(max(math.sqrt(5.8 * distance), 4 * velocity), *BLEND)  # the quintic's peaks
-    return Trajectory(np.array([0.0, duration]), knots, np.full(2, QUINTIC))
+    return SplineTrajectory(np.array([0.0, duration]), knots, np.full(2, QUINTIC))
 
 
-def _command(path: Trajectory, offset: CubicSpline) -> Trajectory:
+def _command(path: SplineTrajectory, offset: CubicSpline) -> SplineTrajectory:
     """The path's own points and fields, which keep its shape, and more where those are sparse."""
     fields, end = path.fields.min(), offset.x[-1]
     own = np.r_[0.0, path.times[path.times > 1e-4], end]
@@ -184,4 +193,4 @@ def _command(path: Trajectory, offset: CubicSpline) -> Trajectory:
     knots = path.sample(times) + [offset(times, order) for order in range(3)]
     knots[fields:] = 0
     knots[1:, -1] = 0
-    return Trajectory(times, knots, np.full(len(times), fields))
+    return SplineTrajectory(times, knots, np.full(len(times), fields))

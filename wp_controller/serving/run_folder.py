@@ -25,6 +25,7 @@ class LearnedRun:
 
     @classmethod
     def load(cls, folder: Path) -> LearnedRun:
+        """Raises BadInput unless the folder holds such a run."""
         if not folder.is_dir():
             raise BadInput(f"{folder} is not a run's folder")
         result = read_result(folder)
@@ -36,6 +37,7 @@ class LearnedRun:
 
     @property
     def simulated(self) -> bool:
+        """Whether the run was a demo, whose correction suits no real arm."""
         return bool(self.result.get("simulated")) or is_demo(self.result.get("controller") or "")
 
     def mismatches(self, survey: Survey, robot: Mapping[str, Any]) -> Iterator[str]:

@@ -6,8 +6,8 @@ import time
 
 from wp_controller.rigs.trajectory_controller.ros_link import Address
 from wp_controller.ros.process import Process
-from wp_controller.ros.stop_action import StopAction
-from wp_controller.serving.link import Link
+from wp_controller.serving.client import ControllerClient
+from wp_controller.tuning.stop_action import StopAction
 
 QUIET = 0.5  # s without a goal of ours, in which one that was still on its way would have shown
 
@@ -15,30 +15,36 @@ QUIET = 0.5  # s without a goal of ours, in which one that was still on its way 
 class CancelOurGoal(StopAction):
     """A stop counts once the goal has ended, and the controller's reference is seen at rest."""
 
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    def __init__(self, client: ControllerClient) -> None:
+        self._client = client
 
     @classmethod
     def for_watchdog(cls, process: Process, address: Address) -> CancelOurGoal:
-        return cls(Link(process, address))
+        """One with a client of its own, on the watchdog's node."""
+        return cls(ControllerClient(process, address))
 
     def connected(self) -> bool:
-        return self._link.connected()
+        """Whether the controller's action has been discovered."""
+        return self._client.connected()
 
     def carry_out(self, patience: float) -> bool:
-        link, stopping = self._link, False
+        """Try for `patience` s. Returns whether no goal of ours is left moving the arm."""
+        client, stopping = self._client, False
+        client.state()
+        if not client.ours:
+            client.catch_up()  # a busy controller may not yet have accepted our last goal
         began = last_seen = time.monotonic()
-        link.state()
         while time.monotonic() - began < max(patience, 2 * QUIET):
-            for goal_id in link.ours:
-                link.cancel(goal_id)
+            for goal_id in client.ours:
+                client.cancel(goal_id)
                 stopping, last_seen = True, time.monotonic()
-            state = link.state(wait=0.05)
-            if link.ours:
+            quiet = time.monotonic() - last_seen > QUIET
+            state = client.state()
+            if client.ours:
                 self.problem = "the controller has not ended the goal"
-            elif stopping and not link.foreign_goal and (state is None or state.moving):
+            elif stopping and not client.foreign_goal and (state is None or state.moving):
                 self.problem = "the controller's reference has not been seen at rest"
-            elif time.monotonic() - last_seen > QUIET:
+            elif quiet:
                 return True
-            time.sleep(0.01)
+            time.sleep(0.005)
         return False

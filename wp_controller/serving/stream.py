@@ -10,9 +10,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from wp_controller.serving.controller import ArmState, Controller, ends_moving
+from wp_controller.serving.controller import Controller, ends_moving
 from wp_controller.serving.offsets import Offsets
 from wp_controller.serving.planner import Uncorrected
+from wp_controller.serving.state import ArmState
 from wp_controller.serving.trajectory import Request
 
 SHORT = 0.3  # s; a message that lasts less, or follows another sooner, is part of a stream

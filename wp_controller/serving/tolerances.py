@@ -21,7 +21,10 @@ ByJoint = Mapping[str, Sequence[float]]  # position, velocity and acceleration
 
 @dataclass(frozen=True)
 class Tolerances:
-    """Arrays have shape (3, joints): rad, rad/s and rad/s². Only positive values are limits."""
+    """How far the arm may be from a goal's path, and from its end.
+
+    The arrays have shape (3, joints), in rad, rad/s and rad/s². Only positive values are limits.
+    """
 
     path: Array
     goal: Array
@@ -50,5 +53,5 @@ class Tolerances:
 
 
 def exceeds(error: Array, tolerance: Array) -> bool:
-    """Whether a position error, shape (joints,), is beyond a tolerance of shape (3, joints)."""
+    """Whether an error in rad, shape (joints,), is beyond a tolerance of shape (3, joints)."""
     return bool(((tolerance[0] > 0) & (np.abs(error) > tolerance[0])).any())

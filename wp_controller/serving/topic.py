@@ -10,7 +10,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from wp_controller.errors import BadInput
 from wp_controller.serving.action import ActionRelay
-from wp_controller.serving.link import Link
+from wp_controller.serving.client import ControllerClient
 from wp_controller.serving.messages import Writer, read_request
 from wp_controller.serving.planner import Planner, Uncorrected
 from wp_controller.serving.stream import Stream
@@ -23,15 +23,20 @@ class TopicRelay:
     """A whole trajectory is corrected as a goal is, and a stream by its static offset."""
 
     def __init__(
-        self, node: Node, link: Link, planner: Planner, stream: Stream, action: ActionRelay
+        self,
+        node: Node,
+        client: ControllerClient,
+        planner: Planner,
+        stream: Stream,
+        action: ActionRelay,
     ) -> None:
-        self._link = link
+        self._client = client
         self._planner = planner
         self._stream = stream
         self._action = action
         self._log = node.get_logger()
         self._writer = Writer()
-        topic = f"{link.address.controller}/joint_trajectory"
+        topic = f"{client.address.controller}/joint_trajectory"
         self._publisher = node.create_publisher(JointTrajectory, topic, 1)
         node.create_subscription(JointTrajectory, "~/joint_trajectory", self._on_message, NEWEST)
 
@@ -49,7 +54,7 @@ class TopicRelay:
 
     def _corrected(self, message: JointTrajectory) -> JointTrajectory:
         request, now = read_request(message), time.monotonic()
-        if (state := self._link.state()) is None:
+        if (state := self._client.recent_state()) is None:
             raise Uncorrected("the controller reports no state")
         if self._stream.includes(request, now):
             return self._writer.write(self._stream.corrected(request, state, now))

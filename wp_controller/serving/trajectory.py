@@ -16,7 +16,7 @@ LINEAR, CUBIC, QUINTIC = 1, 2, 3  # how many of position, velocity and accelerat
 
 
 @dataclass(frozen=True)
-class Trajectory:
+class SplineTrajectory:
     """Points that are joined by lines, cubics or quintics. It rests beyond its ends."""
 
     times: Array  # (points,), s
@@ -29,26 +29,26 @@ class Trajectory:
         return float(self.times[-1])
 
     def positions(self, times: ArrayLike) -> Array:
-        """In rad, shape (*times.shape, joints)."""
+        """The positions at `times` s, in rad, shape (*times.shape, joints)."""
         return self._spline(times)
 
     def sample(self, times: ArrayLike) -> Array:
-        """Position, velocity and acceleration, shape (3, *times.shape, joints)."""
+        """Position, velocity and acceleration at `times` s, shape (3, *times.shape, joints)."""
         return np.array([self._spline(times, order) for order in range(3)])
 
-    def delayed(self, delay: float) -> Trajectory:
+    def delayed(self, delay: float) -> SplineTrajectory:
         """The same motion, `delay` s later."""
         return replace(self, times=self.times + delay)
 
-    def moved(self, distance: Array) -> Trajectory:
+    def moved(self, distance: Array) -> SplineTrajectory:
         """The same motion, with `distance` added: rad, shape (joints,) or (points, joints)."""
         knots = self.knots.copy()
         knots[0] += distance
         return replace(self, knots=knots)
 
-    def starting_from(self, knot: Array) -> Trajectory:
+    def starting_from(self, knot: Array) -> SplineTrajectory:
         """With one more point, at time 0. `knot` has shape (3, joints)."""
-        return Trajectory(
+        return SplineTrajectory(
             np.r_[0.0, self.times],
             np.concatenate([knot[:, None], self.knots], axis=1),
             np.r_[self.fields[0], self.fields],
@@ -83,5 +83,5 @@ class Request:
     """What a JointTrajectory message asks for."""
 
     joints: Sequence[str]
-    trajectory: Trajectory
+    trajectory: SplineTrajectory
     stamp: int = 0  # ns on the controller's clock at which it starts, or 0 for on arrival

@@ -10,7 +10,7 @@ from wp_controller.motion.files.bag import is_bag, read_bag
 from wp_controller.motion.files.checks import check_path
 from wp_controller.motion.files.echo import is_echo, read_echo
 from wp_controller.motion.files.interpolation import interpolated
-from wp_controller.motion.files.samples import Samples
+from wp_controller.motion.files.sampled_path import SampledPath
 from wp_controller.motion.files.table import read_csv, read_table, write_csv
 from wp_controller.motion.path import Motion
 
@@ -32,7 +32,7 @@ def read_motion(path: Path, joints: Sequence[str]) -> Motion:
     return smoothed(samples) if samples.velocities is None else interpolated(samples)
 
 
-def _read(path: Path, joints: Sequence[str]) -> Samples:
+def _read(path: Path, joints: Sequence[str]) -> SampledPath:
     if is_bag(path):
         return read_bag(path, joints)
     return read_echo(path, joints) if is_echo(path) else read_csv(path, joints)

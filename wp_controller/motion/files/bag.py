@@ -2,20 +2,30 @@
 
 from __future__ import annotations
 
+import math
 from array import array
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Sequence
 from functools import cache
-from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from struct import unpack_from
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from wp_controller.core.arrays import whole_turns
 from wp_controller.errors import BadInput
 from wp_controller.motion.files.capture import trimmed, without_restarts
 from wp_controller.motion.files.checks import check_numbers
-from wp_controller.motion.files.samples import Samples, most_samples
-from wp_controller.motion.files.trajectories import FIELDS, MAX_POINTS, Point, Trajectory, joined
+from wp_controller.motion.files.sampled_path import SampledPath, most_samples
+from wp_controller.motion.files.trajectories import (
+    FIELDS,
+    MAX_POINTS,
+    TOO_MANY,
+    MessagePoint,
+    TrajectoryMessage,
+    joined,
+)
 from wp_controller.spelling import listing
 
 TRAJECTORY = "trajectory_msgs/msg/JointTrajectory"
@@ -24,9 +34,25 @@ JOINT_STATE = "sensor_msgs/msg/JointState"
 KINDS = (CONTROLLER_STATE, TRAJECTORY, JOINT_STATE)  # the best first
 # A JointState starts with these fields. So does every version of a controller's state, where
 # they are its reference. Humble's bags hold no definitions, and with this none is needed.
-OPENING = "wp_controller/msg/Opening"
-OPENING_FIELDS = "std_msgs/Header header\nstring[] names\nfloat64[] positions"
+FIRST_FIELDS = "wp_controller/msg/FirstFields"
+DEFINITION = "std_msgs/Header header\nstring[] names\nfloat64[] positions"
 NAMES_WITHIN = 1000  # messages of a topic, within which every joint must appear
+MAX_BYTES = 64 * 2**20  # of one message that is decoded
+STAMP = slice(4, 12)  # a header's bytes for its time, in a serialised message
+LAYOUTS = 16  # that are remembered for one topic
+WRAP = 0.5  # rad: a step that is this near to one turn is a measured angle that wraps
+
+
+class Layout(NamedTuple):
+    """Where the positions are in a serialised state. A publisher's messages share one layout.
+
+    Decoding the joints' names takes far longer than reading the positions, so it is done once.
+    """
+
+    prefix: bytes  # what comes between the stamp and the positions
+    joints: tuple[str, ...]  # those of the wanted joints that have a position here
+    columns: np.ndarray  # where each of them is among the positions
+    width: int  # how many positions there are
 
 
 def is_bag(path: Path) -> bool:
@@ -34,7 +60,7 @@ def is_bag(path: Path) -> bool:
     return path.is_dir() or path.suffix in (".mcap", ".db3") or path.name == "metadata.yaml"
 
 
-def read_bag(path: Path, joints: Sequence[str]) -> Samples:
+def read_bag(path: Path, joints: Sequence[str]) -> SampledPath:
     """The best topic that has all of `joints`.
 
     A lone trajectory comes first. Then come a controller's reference, a run of trajectories,
@@ -74,77 +100,91 @@ def _types() -> Any:
     from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
     types = get_typestore(Stores.ROS2_HUMBLE)
-    types.register(get_types_from_msg(OPENING_FIELDS, OPENING))
+    types.register(get_types_from_msg(DEFINITION, FIRST_FIELDS))
     return types
 
 
-def _decoded(reader: Any, topic: Any, kind: str) -> Iterator[tuple[int, Any]]:
-    """When each message was received, in ns, and those of its first fields that `kind` has."""
+def _decoded(data: bytes, kind: str, source: str) -> tuple[Any, int]:
+    """The first fields of a serialised message, as `kind`, and the byte at which they end."""
+    if len(data) > MAX_BYTES:
+        raise BadInput(f"{source}: a message is larger than the limit of {MAX_BYTES >> 20} MiB")
     types = _types()
     definition = types.get_msgdef(kind)
-    for received, data in (message[1:] for message in reader.messages([topic])):
-        decode = definition.deserialize_cdr_le if data[1] & 1 else definition.deserialize_cdr_be
-        yield received, decode(memoryview(data)[4:], 0, definition.cls, types)[0]
+    decode = definition.deserialize_cdr_le if data[1] & 1 else definition.deserialize_cdr_be
+    message, end = decode(memoryview(data)[STAMP.start :], 0, definition.cls, types)
+    return message, STAMP.start + end
 
 
 def _trajectories(
     reader: Any, topic: Any, joints: Sequence[str], source: str, seen: dict[str, None]
-) -> Samples | None:
+) -> SampledPath | None:
     """None if no message has the joints, or if one is a lone target, which is no path."""
-    found, count = [], 0
-    for _, message in _decoded(reader, topic, TRAJECTORY):
+    found: list[TrajectoryMessage] = []
+    count = 0
+    for number, (_, _, data) in enumerate(reader.messages([topic])):
+        if number == NAMES_WITHIN and not found:
+            break
+        message, _ = _decoded(data, TRAJECTORY, source)
         seen.update(dict.fromkeys(message.joint_names))
         if message.points and set(joints) <= set(message.joint_names):
             if len(message.points) == 1:
                 return None
+            if max(count + len(message.points), topic.msgcount) > MAX_POINTS:
+                raise BadInput(f"{source}: {TOO_MANY}")
             points = [
-                Point(k, _seconds(point.time_from_start), [getattr(point, f) for f in FIELDS])
+                MessagePoint(
+                    k, _seconds(point.time_from_start), [getattr(point, f) for f in FIELDS]
+                )
                 for k, point in enumerate(message.points, count + 1)
             ]
-            found.append(Trajectory(count + 1, message.joint_names, points))
+            found.append(TrajectoryMessage(count + 1, message.joint_names, points))
             count += len(points)
-            if count > MAX_POINTS:
-                raise BadInput(f"{source}: more than the limit of {MAX_POINTS:,} points")
     return joined(found, joints, lambda k: f"{source}, point {k}") if found else None
 
 
 def _states(
     reader: Any, topic: Any, joints: Sequence[str], source: str, seen: dict[str, None]
-) -> Samples | None:
+) -> SampledPath | None:
     """None if the topic lacks a joint. Several publishers may each send some of them."""
-    messages = _decoded(reader, topic, OPENING)
-    first = [
-        (at, m.header, m.names, m.positions.copy()) for at, m in islice(messages, NAMES_WITHIN)
-    ]
-    named = dict.fromkeys(name for _, _, names, _ in first for name in names)
-    seen.update(named)
-    if not set(joints) <= named.keys():
+    missing, most = set(joints), most_samples(len(joints))
+    layouts: deque[Layout] = deque(maxlen=LAYOUTS)
+    rows: dict[tuple[str, ...], array[float]] = {}  # the number, time and positions of each message
+    for number, (_, received, data) in enumerate(reader.messages([topic]), 1):
+        layout = next((each for each in layouts if data.startswith(each.prefix, STAMP.stop)), None)
+        if layout is None:
+            layouts.appendleft(layout := _layout(data, joints, source, seen))
+            missing.difference_update(layout.joints)
+        if missing and number >= NAMES_WITHIN:
+            return None
+        if not missing and topic.msgcount > most:
+            raise BadInput(f"{source}: more than the limit of {most:,} messages")
+        if layout.joints:
+            order = "<" if data[1] & 1 else ">"
+            sec, nanosec = unpack_from(f"{order}iI", data, STAMP.start)
+            start = STAMP.stop + len(layout.prefix)
+            positions = np.frombuffer(data, f"{order}f8", layout.width, start)[layout.columns]
+            row = rows.setdefault(layout.joints, array("d"))
+            row.extend((number, (sec + nanosec / 1e9) or received / 1e9))
+            row.frombytes(positions.astype(float, copy=False).tobytes())
+    if missing:
         return None
-    if topic.msgcount > (most := most_samples(len(joints))):
-        raise BadInput(f"{source}: more than the limit of {most:,} messages")
-
-    @cache
-    def share(names: tuple[str, ...]) -> tuple[tuple[str, ...], np.ndarray]:
-        """Which of the joints a message has, and where."""
-        ours = tuple(joint for joint in joints if joint in names)
-        return ours, np.array([names.index(joint) for joint in ours], int)
-
-    rows: dict[tuple[str, ...], array[float]] = {}
-    rest = ((at, m.header, m.names, m.positions) for at, m in messages)
-    for number, (received, header, names, positions) in enumerate(chain(first, rest), 1):
-        ours, wanted = share(tuple(names))
-        if ours and len(positions) == len(names):
-            row = rows.setdefault(ours, array("d"))
-            row.extend((number, _seconds(header.stamp) or received / 1e9))
-            row.frombytes(positions[wanted].astype(float).tobytes())
     parts = [_part(ours, row, source, topic.msgtype == JOINT_STATE) for ours, row in rows.items()]
     return _merged(parts, joints)
 
 
-def _part(joints: Sequence[str], rows: array[float], source: str, measured: bool) -> Samples:
+def _layout(data: bytes, joints: Sequence[str], source: str, seen: dict[str, None]) -> Layout:
+    message, end = _decoded(data, FIRST_FIELDS, source)
+    names, positions = message.names, message.positions
+    seen.update(dict.fromkeys(names))
+    ours = tuple(joint for joint in joints if joint in names and len(positions) == len(names))
+    columns = np.array([names.index(joint) for joint in ours], int)
+    return Layout(data[STAMP.stop : end - positions.nbytes], ours, columns, len(positions))
+
+
+def _part(joints: Sequence[str], rows: array[float], source: str, measured: bool) -> SampledPath:
     """One publisher's samples. A stamp may repeat, and a measured angle may wrap at ±π."""
     table = np.frombuffer(rows).reshape(-1, 2 + len(joints))
-    samples = Samples(
+    samples = SampledPath(
         joints, table[:, 1], table[:, 2:], table[:, 0], lambda k: f"{source}, message {k}"
     )
     if not (fresh := np.r_[True, np.diff(samples.time) != 0]).all():
@@ -153,16 +193,15 @@ def _part(joints: Sequence[str], rows: array[float], source: str, measured: bool
     if not measured:
         return without_restarts(samples)
     for position in samples.positions.T:
-        wraps = np.abs(np.abs(steps := np.diff(position)) - 2 * np.pi) < 0.5
-        position[1:] -= 2 * np.pi * np.cumsum(wraps * np.sign(steps))
+        steps = np.diff(position)
+        wraps = np.abs(np.abs(steps) - math.tau) < WRAP
+        position[1:] -= np.cumsum(wraps * whole_turns(steps))
     return samples
 
 
-def _merged(parts: list[Samples], joints: Sequence[str]) -> Samples | None:
+def _merged(parts: list[SampledPath], joints: Sequence[str]) -> SampledPath:
     """Every joint from the publisher that sends it most often, at the times of the busiest."""
     parts.sort(key=lambda part: -len(part.time))
-    if not set(joints) <= {joint for part in parts for joint in part.joints}:
-        return None
     main = parts[0]
     if len(main.joints) < len(joints):
         sources = [next(part for part in parts if joint in part.joints) for joint in joints]
@@ -170,7 +209,7 @@ def _merged(parts: list[Samples], joints: Sequence[str]) -> Samples | None:
             np.interp(main.time, part.time, part.positions[:, part.joints.index(joint)])
             for joint, part in zip(joints, sources, strict=True)
         ]
-        main = Samples(joints, main.time, np.column_stack(positions), main.lines, main.place)
+        main = SampledPath(joints, main.time, np.column_stack(positions), main.lines, main.place)
     return trimmed(main)
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from wp_controller.core.arrays import Array
-from wp_controller.motion.files.samples import Samples
+from wp_controller.motion.files.sampled_path import SampledPath
 from wp_controller.motion.path import Motion
 
 MARGIN = 0.5  # s of rest that stay at each end
@@ -18,7 +18,7 @@ HELD = 0.05  # s for which the reference stands still before a restart
 FADE = Motion.stops([0, 0.5], np.array([[1.0], [0.0]]))
 
 
-def without_restarts(samples: Samples) -> Samples:
+def without_restarts(samples: SampledPath) -> SampledPath:
     """A controller's reference, with the step at the start of each goal spread over half a second.
 
     A goal starts from the measured position, so the reference steps by the standing error.
@@ -35,7 +35,7 @@ def without_restarts(samples: Samples) -> Samples:
     return replace(samples, positions=positions)
 
 
-def trimmed(samples: Samples) -> Samples:
+def trimmed(samples: SampledPath) -> SampledPath:
     """Without the rest before and after the motion, but for a margin."""
     time, positions = samples.time, samples.positions
     first = time[0] + _rest(time - time[0], positions) - MARGIN

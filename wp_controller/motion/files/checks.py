@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from wp_controller.core.arrays import Array
-from wp_controller.motion.files.samples import MAX_DURATION, Samples
+from wp_controller.motion.files.sampled_path import MAX_DURATION, SampledPath
 
 MIN_DURATION = 0.1  # s
 MAX_RATE = 10_000.0  # Hz, on average
@@ -16,13 +16,13 @@ MAX_POSITION = 4 * math.pi  # rad
 MAX_SPEED = 15.0  # rad/s
 JUMP = 0.02  # rad: a smaller step may be noise
 SPARSE = 0.15  # s: samples that are further apart than this are waypoints
-HOLE = 10  # usual steps of time without a sample
+GAP = 10  # a step of time this many times the usual one is a gap in the samples
 
 DEGREES = "Positions must be in radians, not degrees"
 TOO_LONG = f"the motion is longer than the limit of {MAX_DURATION:g} s. Time must be in seconds"
 
 
-def check_numbers(samples: Samples) -> None:
+def check_numbers(samples: SampledPath) -> None:
     """Refuse a number that is not finite, and time that does not increase."""
     time = samples.time
     fields = (time[:, None], samples.positions, samples.velocities, samples.accelerations)
@@ -34,8 +34,8 @@ def check_numbers(samples: Samples) -> None:
         raise samples.error(k + 1, f"time must increase, but {time[k + 1]} s follows {time[k]} s")
 
 
-def check_path(samples: Samples) -> None:
-    """Also refuse a path that is too long, too short, too dense, in degrees or discontinuous."""
+def check_path(samples: SampledPath) -> None:
+    """Refuse bad numbers, and a path that is too long, short or dense, in degrees, or jumps."""
     check_numbers(samples)
     time = samples.time - samples.time[0]
     if time[-1] > MAX_DURATION:
@@ -50,19 +50,19 @@ def check_path(samples: Samples) -> None:
         for k in np.flatnonzero(np.abs(position) > MAX_POSITION)[:1]:
             raise samples.error(k, f"{joint} is at {position[k]:g}, beyond two turns. {DEGREES}")
     spans = np.diff(time)
-    holes = (spans > max(SPARSE, HOLE * float(np.median(spans)))) & (samples.velocities is None)
+    gaps = (spans > max(SPARSE, GAP * float(np.median(spans)))) & (samples.velocities is None)
     for joint, position in zip(samples.joints, samples.positions.T, strict=True):
         steps = np.diff(position)
-        for k in np.flatnonzero(holes & (np.abs(steps) > JUMP))[:1]:
+        for k in np.flatnonzero(gaps & (np.abs(steps) > JUMP))[:1]:
             message = f"{joint} jumps by {steps[k]:.3g} rad across a gap of {spans[k]:.3g} s"
             raise samples.error(k + 1, message)
         too_fast = np.abs(steps) > JUMP + MAX_SPEED * spans
-        for k in np.flatnonzero(too_fast | jumps(spans, steps))[:1]:
+        for k in np.flatnonzero(too_fast | _jumps(spans, steps))[:1]:
             message = f"{joint} jumps by {steps[k]:.3g} rad in {spans[k]:.3g} s"
             raise samples.error(k + 1, message + f". {DEGREES}" * (int(too_fast.sum()) > 2))
 
 
-def jumps(spans: Array, steps: Array) -> np.ndarray:
+def _jumps(spans: Array, steps: Array) -> np.ndarray:
     """Which `steps` in rad, over `spans` in s, are far from what the speed around them explains."""
     found = (np.abs(steps) > JUMP) & (spans <= SPARSE)
     around = sliding_window_view(np.pad(steps / spans, 2, "reflect"), 5)[found]

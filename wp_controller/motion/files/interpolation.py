@@ -6,7 +6,7 @@ import numpy as np
 
 from wp_controller.core.arrays import Array
 from wp_controller.motion.files.checks import DEGREES, MAX_SPEED
-from wp_controller.motion.files.samples import Samples
+from wp_controller.motion.files.sampled_path import SampledPath
 from wp_controller.motion.path import EASE_TIME, Motion
 
 REST_SPEED = 0.01  # rad/s, the controller's default `stopped_velocity_tolerance`
@@ -14,7 +14,7 @@ MAX_ACCELERATION = 200.0  # rad/s²
 NEGLIGIBLE = 1e-4  # rad: a step in acceleration times a span², which moves the path by 1 µrad
 
 
-def interpolated(samples: Samples) -> Motion:
+def interpolated(samples: SampledPath) -> Motion:
     """Quintics between points with accelerations, and cubics between points without."""
     assert samples.velocities is not None
     time, velocities = samples.time - samples.time[0], samples.velocities.copy()

@@ -1,7 +1,7 @@
 """From sampled positions to a smooth motion with few knots.
 
-What a low-pass filter at 8 Hz takes from a joint's samples is its scatter: noise, rounding and
-sharp corners. The cutoff is then lowered for as long as the path stays about that near to them.
+A low-pass filter at 8 Hz leaves a residual, which comes from noise, rounding and sharp corners.
+The cutoff is then lowered for as long as the path stays about that near to the samples.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from scipy.interpolate import CubicHermiteSpline, PchipInterpolator
 
 from wp_controller.core.arrays import Array
 from wp_controller.motion.files.checks import DEGREES, MAX_SPEED, SPARSE
-from wp_controller.motion.files.samples import Samples
+from wp_controller.motion.files.sampled_path import SampledPath
 from wp_controller.motion.files.spline import SmoothingSpline
 from wp_controller.motion.path import Motion
 
@@ -21,20 +21,22 @@ TIME_CONSTANTS = 0.02 * 2 ** np.arange(0, 4.1, 0.5)  # s, for cutoffs from 8 Hz 
 GRID = 0.02  # s between the places where a knot may be
 LONGEST_SPAN = 512  # steps of the grid
 TOLERANCE = 1e-4  # rad, allowed once to the filter and once to the choice of knots
-MAX_SCATTER = 0.01  # rad
+MAX_RESIDUAL = 0.01  # rad
 REST_SPEED = 0.05  # rad/s
 END_WINDOW = 0.05  # s over which the speed at an end is judged
 
 
-def smoothed(samples: Samples) -> Motion:
+def smoothed(samples: SampledPath) -> Motion:
     """A motion from rest to rest, on the samples' own time, starting at 0 s."""
-    given = _unrounded(samples.time - samples.time[0])
-    time, positions = _filled(given, samples.positions)
+    given = _even_if_rounded(samples.time - samples.time[0])
+    time, positions = _with_gaps_filled(given, samples.positions)
     spline = SmoothingSpline(time, GRID)
-    scatter = np.array([_scatter(samples, j, time, p, spline) for j, p in enumerate(positions.T)])
+    residual = np.array(
+        [_largest_residual(samples, j, time, p, spline) for j, p in enumerate(positions.T)]
+    )
     # The filter follows some of the noise, and more of it where the samples are few.
     seen = np.sqrt(max(1 - 0.39 * np.median(np.diff(time)) / TIME_CONSTANTS[0], 0.3))
-    allowed = TOLERANCE + np.minimum(1.15 * scatter / seen, MAX_SCATTER)
+    allowed = TOLERANCE + np.minimum(1.15 * residual / seen, MAX_RESIDUAL)
     closed = (np.abs(positions[-1] - positions[0]) <= allowed).all()
     ends = positions[[0, 0 if closed else -1]]
     states = np.empty((len(spline.grid), 3, len(allowed)))
@@ -43,11 +45,11 @@ def smoothed(samples: Samples) -> Motion:
     for k, j in np.argwhere(np.abs(states[:, 1]) > MAX_SPEED)[:1]:
         message = f"{samples.joints[j]} moves faster than the limit of {MAX_SPEED:g} rad/s"
         raise samples.error(np.searchsorted(given, spline.grid[k]), f"{message}. {DEGREES}")
-    kept = _needed_knots(spline.grid[1], states, TOLERANCE + 0.1 * scatter)
+    kept = _needed_knots(spline.grid[1], states, TOLERANCE + 0.1 * residual)
     return Motion(spline.grid[kept], states[kept])
 
 
-def _unrounded(time: Array) -> Array:
+def _even_if_rounded(time: Array) -> Array:
     """Even times, if `time` is what rounding makes of them: steps of just two lengths."""
     even = np.linspace(0, time[-1], len(time))
     steps = np.diff(time)
@@ -57,7 +59,7 @@ def _unrounded(time: Array) -> Array:
     return even if rounded and min(np.bincount(steps > steps.mean())) > 1 else time
 
 
-def _filled(time: Array, positions: Array) -> tuple[Array, Array]:
+def _with_gaps_filled(time: Array, positions: Array) -> tuple[Array, Array]:
     """With samples added between waypoints, on cubics that do not overshoot them."""
     gaps = np.flatnonzero(np.diff(time) > SPARSE)
     if not len(gaps):
@@ -73,8 +75,8 @@ def _filled(time: Array, positions: Array) -> tuple[Array, Array]:
     return times, filled
 
 
-def _scatter(
-    samples: Samples, j: int, time: Array, position: Array, spline: SmoothingSpline
+def _largest_residual(
+    samples: SampledPath, j: int, time: Array, position: Array, spline: SmoothingSpline
 ) -> float:
     """The most that the lightest smoothing moves a sample of joint `j`, in rad."""
     fitted = spline.at_samples(spline.fit(position, position[[0, -1]], TIME_CONSTANTS[0]))
@@ -86,11 +88,11 @@ def _scatter(
     ):
         if speed:
             raise samples.error(k, f"{joint} {verb} at about {speed:.2g} rad/s, and not at rest")
-    if residual.max() > MAX_SCATTER:
+    if residual.max() > MAX_RESIDUAL:
         raise samples.error(
             np.abs(samples.time - samples.time[0] - time[residual.argmax()]).argmin(),
             f"{joint} jumps, shakes or turns too sharply: a smooth path misses it by"
-            f" {residual.max():.3g} rad, and the limit is {MAX_SCATTER:g} rad",
+            f" {residual.max():.3g} rad, and the limit is {MAX_RESIDUAL:g} rad",
         )
     return float(residual.max())
 

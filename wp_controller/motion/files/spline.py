@@ -32,7 +32,10 @@ class SmoothingSpline:
         self._bands = _bands(self._gram), _bands(self._roughness)
 
     def fit(self, position: Array, ends: Array, time_constant: float) -> Array:
-        """The coefficients for one joint's `position` (samples,), from `ends[0]` to `ends[1]`."""
+        """The coefficients for one joint's `position`, in rad, shape (samples,).
+
+        The spline goes from `ends[0]` to `ends[1]`, and `time_constant` is τ in s.
+        """
         coefficients = np.zeros(self._basis.shape[1])
         coefficients[-PINNED:] = ends[1] - ends[0]
         weight = time_constant**6
@@ -44,11 +47,11 @@ class SmoothingSpline:
         return coefficients + ends[0]
 
     def at_samples(self, coefficients: Array) -> Array:
-        """The position at each sample's time, shape (samples,)."""
+        """The position in rad at each sample's time, shape (samples,)."""
         return self._basis @ coefficients
 
     def on_grid(self, coefficients: Array) -> Array:
-        """Position, velocity and acceleration, shape (grid, 3)."""
+        """Position, velocity and acceleration, in rad and s, shape (grid, 3)."""
         spline = BSpline(self._knots, coefficients - coefficients[0], DEGREE)
         states = np.column_stack([spline(self.grid, order) for order in range(3)])
         states[:, 0] += coefficients[0]

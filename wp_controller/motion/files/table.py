@@ -7,6 +7,8 @@ import io
 import re
 from array import array
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
@@ -16,11 +18,12 @@ from wp_controller.core.arrays import Array
 from wp_controller.errors import BadInput
 from wp_controller.files.atomic import write_atomically
 from wp_controller.motion.files.checks import TOO_LONG, check_numbers
-from wp_controller.motion.files.samples import MAX_DURATION, Samples, columns, most_samples
-from wp_controller.motion.files.text import opened
+from wp_controller.motion.files.sampled_path import MAX_DURATION, SampledPath, columns, most_samples
+from wp_controller.motion.files.text import line_in, opened
 
 MAX_BYTES = 512 * 2**20
 MAX_LINE = 100_000  # characters
+MAX_LINES = 3_000_000  # blank ones and comments included
 HEADER_WITHIN = 100  # lines
 DELIMITERS = ",;\t| "
 TIME = "time"
@@ -47,19 +50,15 @@ def write_csv(path: Path, joints: Sequence[str], time: Array, positions: Array) 
     """
     if np.shape(positions) != (len(time), len(joints)):
         raise ValueError(f"positions must have the shape {(len(time), len(joints))}")
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([TIME, *joints])
-    writer.writerows(row.tolist() for row in np.column_stack([time, positions]))
-    write_atomically(Path(path), text.getvalue().encode())
+    header = io.StringIO()
+    csv.writer(header, lineterminator="\n").writerow([TIME, *joints])
+    rows = (",".join(map(repr, row.tolist())) + "\n" for row in np.column_stack([time, positions]))
+    write_atomically(Path(path), map(str.encode, chain([header.getvalue()], rows)))
 
 
-def read_csv(path: Path, joints: Sequence[str] | None = None) -> Samples:
+def read_csv(path: Path, joints: Sequence[str] | None = None) -> SampledPath:
     """The columns of `joints`, or of every joint. Other columns may hold anything."""
-
-    def place(line: int) -> str:
-        return f"{path}:{line}: line {line}"
-
+    place = partial(line_in, path)
     with opened(path, MAX_BYTES) as file:
         lines = _lines(file, path)
         header, delimiter, names = find_header(lines, path)
@@ -87,17 +86,20 @@ def read_csv(path: Path, joints: Sequence[str] | None = None) -> Samples:
     if not numbers:
         raise BadInput(f"{place(header)}: no rows follow the header")
     table = np.frombuffer(values).reshape(-1, len(wanted))
-    return Samples(joints, table[:, 0], table[:, 1:], np.asarray(numbers), place)
+    return SampledPath(joints, table[:, 0], table[:, 1:], np.asarray(numbers), place)
 
 
 def _lines(file: TextIO, path: Path) -> Iterator[tuple[int, str]]:
     for line, text in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
         if len(text) == MAX_LINE:
-            raise BadInput(f"{path}:{line}: line {line} has {MAX_LINE:,} characters or more")
+            raise BadInput(f"{line_in(path, line)} has {MAX_LINE:,} characters or more")
+        if line > MAX_LINES:
+            raise BadInput(f"{path}:{line}: more than the limit of {MAX_LINES:,} lines")
         yield line, text.replace("\0", "\ufffd")
 
 
 def split_cells(text: str, delimiter: str) -> list[str]:
+    """The cells of one line, without their quotes."""
     if '"' in text or delimiter == " ":
         return next(csv.reader([text.strip(" \n")], delimiter=delimiter, skipinitialspace=True))
     return text.split(delimiter)

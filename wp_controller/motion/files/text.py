@@ -1,4 +1,4 @@
-"""Opening a text file of bounded size."""
+"""Opening a text file of bounded size, and naming its lines."""
 
 from __future__ import annotations
 
@@ -8,6 +8,11 @@ from pathlib import Path
 from typing import TextIO
 
 from wp_controller.errors import BadInput
+
+
+def line_in(path: Path, line: int) -> str:
+    """The start of an error message about one line of a file."""
+    return f"{path}:{line}: line {line}"
 
 
 @contextmanager

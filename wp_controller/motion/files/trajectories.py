@@ -11,14 +11,15 @@ from wp_controller.core.arrays import Array
 from wp_controller.errors import BadInput
 from wp_controller.motion.files.checks import JUMP
 from wp_controller.motion.files.interpolation import REST_SPEED
-from wp_controller.motion.files.samples import Samples, columns
+from wp_controller.motion.files.sampled_path import SampledPath, columns
 
 FIELDS = ("positions", "velocities", "accelerations")
-MAX_POINTS = 100_000
+MAX_POINTS = 100_000  # in one file or topic
+TOO_MANY = f"more than the limit of {MAX_POINTS:,} points"
 PAUSE = 0.5  # s between one trajectory and the next
 
 
-class Point(NamedTuple):
+class MessagePoint(NamedTuple):
     """A JointTrajectoryPoint, and where it is in its file."""
 
     line: int
@@ -26,31 +27,29 @@ class Point(NamedTuple):
     fields: Sequence[Sequence[float] | Array]  # one for each of FIELDS, empty if not given
 
 
-class Trajectory(NamedTuple):
+class TrajectoryMessage(NamedTuple):
     """A JointTrajectory that has points, and where its names are in its file."""
 
     line: int
     names: Sequence[str]
-    points: Sequence[Point]
+    points: Sequence[MessagePoint]
 
 
 def joined(
-    trajectories: Iterable[Trajectory], joints: Sequence[str], place: Callable[[int], str]
-) -> Samples:
+    trajectories: Iterable[TrajectoryMessage], joints: Sequence[str], place: Callable[[int], str]
+) -> SampledPath:
     """One or more trajectories in turn, with a pause between. A repeated one counts once."""
     parts: list[tuple[Array, Array]] = []
     lines: list[int] = []
     times: list[Array] = []
     for trajectory in trajectories:
         first = trajectory.points[0]
-        if len(lines) + len(trajectory.points) > MAX_POINTS:
-            raise BadInput(f"{place(first.line)}: more than the limit of {MAX_POINTS:,} points")
         time = np.array([point.time for point in trajectory.points]) - first.time
         states = _states(trajectory, joints, place)
         if parts:
             if all(map(np.array_equal, parts[-1], (time, states))):
                 continue
-            _check_sequel(parts[-1][1], states, joints, place(first.line))
+            _check_continuity(parts[-1][1], states, joints, place(first.line))
         times.append(time + (times[-1][-1] + PAUSE if times else first.time))
         parts.append((time, states))
         lines += [point.line for point in trajectory.points]
@@ -58,10 +57,12 @@ def joined(
         for _, states in parts:  # or a quintic would swing out during the pause
             states[[0, -1], 2:] = 0
     positions, *rates = np.concatenate([states for _, states in parts]).transpose(1, 0, 2)
-    return Samples(joints, np.concatenate(times), positions, np.array(lines), place, *rates)
+    return SampledPath(joints, np.concatenate(times), positions, np.array(lines), place, *rates)
 
 
-def _states(trajectory: Trajectory, joints: Sequence[str], place: Callable[[int], str]) -> Array:
+def _states(
+    trajectory: TrajectoryMessage, joints: Sequence[str], place: Callable[[int], str]
+) -> Array:
     """The fields that the controller would use, shape (points, 1 to 3, joints)."""
     names, points = trajectory.names, trajectory.points
     wanted = columns(names, joints, place(trajectory.line))
@@ -75,7 +76,7 @@ def _states(trajectory: Trajectory, joints: Sequence[str], place: Callable[[int]
     return np.array([point.fields[:count] for point in points], float)[..., wanted]
 
 
-def _check_sequel(before: Array, after: Array, joints: Sequence[str], place: str) -> None:
+def _check_continuity(before: Array, after: Array, joints: Sequence[str], place: str) -> None:
     if before.shape[1] != after.shape[1]:
         raise BadInput(f"{place}: this trajectory has other fields than the one before it")
     for j in np.flatnonzero(np.abs(after[0, 0] - before[-1, 0]) > JUMP)[:1]:

@@ -19,17 +19,21 @@ from wp_controller.ros.caller import Caller
 from wp_controller.ros.control_msgs import FollowJointTrajectory, JointTrajectoryControllerState
 from wp_controller.ros.process import Process
 from wp_controller.ros.receiver import Receiver
-from wp_controller.serving.controller import ArmState
-from wp_controller.serving.messages import elapsed, nanoseconds
+from wp_controller.serving.state import ArmState, elapsed, nanoseconds
 
-PATIENCE = 2.0  # s for an answer of the controller
+REPLY_TIMEOUT = 2.0  # s
+STATE_TIMEOUT = 0.5  # s to wait for the next state
+RECENT = 0.05  # s after its arrival for which a command may start from a state
 STALE = 1.0  # s without a state, after which the controller counts as inactive
 SendGoal = FollowJointTrajectory.Impl.SendGoalService
 GetResult = FollowJointTrajectory.Impl.GetResultService
 
 
-class Link:
-    """Only results need the executor. Only the newest state is taken, whatever its rate."""
+class ControllerClient:
+    """Sends goals to a trajectory controller, and keeps the newest state that it has published.
+
+    Only `result` needs the node's executor, so the rest works inside a callback.
+    """
 
     def __init__(self, process: Process, address: Address) -> None:
         self.address = address
@@ -55,21 +59,33 @@ class Link:
         )
 
     def connected(self) -> bool:
+        """Whether the controller's action has been discovered."""
         ready = self._goals.ready and self._cancels.ready and self._results.service_is_ready()
         return ready and self._node.count_publishers(self._status) > 0
 
-    def state(self, wait: float = 0.0) -> ArmState | None:
-        """The newest state, after at most `wait` s for a new one. None from a silent controller."""
-        before, deadline = self._state, time.monotonic() + wait
+    def state(self) -> ArmState | None:
+        """The newest state, or None if the controller is silent. This also updates `ours`."""
         self._receiver.turn(0.0)
-        while self._state is before and (left := deadline - time.monotonic()) > 0:
-            self._receiver.turn(left)
         self._receiver.check()
         return self._state if time.monotonic() - self._came < STALE else None
 
+    def next_state(self) -> ArmState | None:
+        """Wait for a state that arrives after this call. None if none comes."""
+        self.state()
+        before, deadline = self._state, time.monotonic() + STATE_TIMEOUT
+        while self._state is before and (left := deadline - time.monotonic()) > 0:
+            self._receiver.turn(left)
+        state = self.state()
+        return None if state is before else state
+
+    def recent_state(self) -> ArmState | None:
+        """A state that a command may start from. From an older one, the arm would jump back."""
+        state = self.state()
+        return self.next_state() if state and time.monotonic() - self._came > RECENT else state
+
     def send(self, goal: Any) -> bytes | None:
         """Send a FollowJointTrajectory goal. Returns its id, or None if it was not accepted."""
-        goal_id = self.address.signature + os.urandom(8)
+        goal_id = self._new_id()
         request = SendGoal.Request(goal=goal)
         request.goal_id.uuid = np.frombuffer(goal_id, np.uint8)
         self._goals.call(request, repeat=False)  # a server that sees an id twice throws
@@ -91,21 +107,26 @@ class Link:
         reply = _await(self._cancels.reply)
         return bool(reply and reply.goals_canceling)
 
+    def catch_up(self) -> None:
+        """Wait until the controller has dealt with the requests that it has already received."""
+        if self.connected():
+            self.cancel(self._new_id())  # it has no such goal, so it only answers
+
     def cancel_late_goals(self) -> None:
         """Cancel any goal that the controller accepted after `send` had given up on it."""
         for goal_id in self._unanswered.intersection(self.ours):
             if self.cancel(goal_id):
                 self._unanswered.remove(goal_id)
 
+    def _new_id(self) -> bytes:
+        return self.address.signature + os.urandom(8)
+
     def _take_state(self, message: Any) -> None:
-        count = len(self.address.joints)
-        fields = (
-            message.reference.positions,
-            message.reference.velocities,
-            message.error.positions,
-        )
-        rows = np.array([f if len(f) == count else np.zeros(count) for f in fields])
-        if list(message.joint_names) != list(self.address.joints) or not np.isfinite(rows).all():
+        joints, reference = list(self.address.joints), message.reference
+        velocities = reference.velocities or [0.0] * len(joints)
+        fields = reference.positions, velocities, message.error.positions
+        whole = list(message.joint_names) == joints and all(len(f) == len(joints) for f in fields)
+        if not (whole and np.isfinite(rows := np.array(fields)).all()):
             self._came = -math.inf
             return
         # A controller goes on reporting the last velocity of a trajectory that ended in motion.
@@ -134,7 +155,7 @@ class Link:
 
 
 def _await(reply: Callable[[], Any]) -> Any:
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + REPLY_TIMEOUT
     while (answer := reply()) is None and time.monotonic() < deadline:
         time.sleep(0.0005)
     return answer

@@ -17,8 +17,8 @@ MAX_VALUES = 32_000_000  # samples times joints
 
 
 @dataclass(frozen=True)
-class Samples:
-    """Joint positions over time, each of which knows where it was written.
+class SampledPath:
+    """Joint positions over time, and where in its file each sample was written.
 
     Attributes:
         time: In s from any origin, shape (samples,).
@@ -41,7 +41,7 @@ class Samples:
         """An error that says where a sample is."""
         return BadInput(f"{self.place(int(self.lines[sample]))}: {message}")
 
-    def only(self, kept: slice | np.ndarray) -> Samples:
+    def only(self, kept: slice | np.ndarray) -> SampledPath:
         """Some of the samples of a path that has positions alone."""
         return replace(
             self, time=self.time[kept], positions=self.positions[kept], lines=self.lines[kept]
@@ -49,7 +49,7 @@ class Samples:
 
 
 def most_samples(joints: int) -> int:
-    """How many samples a file may hold."""
+    """How many samples a file may hold, when this many joints are read from it."""
     return min(MAX_SAMPLES, MAX_VALUES // max(joints, 1))
 
 
