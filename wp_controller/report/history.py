@@ -17,11 +17,13 @@ from wp_controller.schema.arguments import is_demo
 from wp_controller.tuning.journal import Record
 from wp_controller.tuning.recordings import load_recording, recording_path
 
-MAX_PATHS = 48
-NEAR = 0.02  # of the way between the bounds
+MAX_PANELS = 48  # small plots in one section
+NEAR = 0.02  # a value within this share of its range from a bound counts as at that bound
 
 
-class Outcome(NamedTuple):
+class TrialOutcome(NamedTuple):
+    """How one trial ended."""
+
     id: int
     phase: str
     ending: str
@@ -32,8 +34,8 @@ class Outcome(NamedTuple):
 class Trace(NamedTuple):
     """A joint's error in one trial."""
 
-    time: Array
-    error: Array  # rad
+    time: Array  # shape (ticks,)
+    error: Array  # rad, shape (ticks,)
     unit: str  # of `time`
 
 
@@ -51,8 +53,8 @@ class History:
         originals = header.get("originals") or {}  # a live controller's, which a result must beat
         self.old = {p.name: originals.get(p.name, p.start) for p in self.parameters}
         self.free = [p for p in self.parameters if p.lower < p.upper]
-        self.followed = self.free[:MAX_PATHS]
-        self.trials: list[Outcome] = []
+        self.followed = self.free[:MAX_PANELS]
+        self.trials: list[TrialOutcome] = []
         self.seconds = 0.0
         self.learning_ids: list[int] = []
         self.tried: list[list[float]] = []  # per learning trial, for the followed parameters
@@ -86,7 +88,8 @@ class History:
             for joint, error in thinned.items()
         }
 
-    def with_ending(self, ending: str) -> list[Outcome]:
+    def with_ending(self, ending: str) -> list[TrialOutcome]:
+        """The trials that ended in this way, in order."""
         return [trial for trial in self.trials if trial.ending == ending]
 
     def bound_reached(self, parameter: Parameter) -> str:
@@ -129,7 +132,7 @@ class History:
         phase, cost = record["phase"], math.nan if record["cost"] is None else float(record["cost"])
         reason = record.get("reason", "")
         shown = "probe" if record.get("probed") else phase
-        self.trials.append(Outcome(int(record["id"]), shown, record["ending"], cost, reason))
+        self.trials.append(TrialOutcome(int(record["id"]), shown, record["ending"], cost, reason))
         self.seconds += record.get("seconds", 0.0)
         if record["ending"] == "completed":
             self._latest[phase] = record

@@ -8,7 +8,7 @@ import numpy as np
 
 from wp_controller.motion.limits import per_joint
 from wp_controller.report import plots
-from wp_controller.report.history import MAX_PATHS, History
+from wp_controller.report.history import MAX_PANELS, History
 from wp_controller.report.markup import Html, figure, table, tag
 from wp_controller.spelling import listing
 from wp_controller.tuning.summary import margin_sentence, margin_table
@@ -48,7 +48,7 @@ def bode_plots(history: History) -> Iterator[Html]:
         f"{high:.3g} Hz, and in the grey parts the line comes from a fitted model.",
     )
     panels = []
-    for joint, own in list(joints.items())[:MAX_PATHS]:
+    for joint, own in list(joints.items())[:MAX_PANELS]:
         here = f" {own['gain_db_in_motion']:.1f} dB and {own['phase_deg_in_motion']:.0f}° here"
         picture = plots.bode(own["bode"], band)
         panels.append(figure(picture, f"Bode plot of {joint}", tag("b", joint), here))

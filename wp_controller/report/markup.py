@@ -40,18 +40,21 @@ def tag(name: str, *content: object, kind: str = "") -> Html:
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[object]], kind: str = "") -> Html:
+    """A table of the CSS class `kind`, which scrolls if it is too wide."""
     body = (tag("tr", *(tag("td", cell) for cell in row)) for row in rows)
     whole = tag("table", tag("tr", *(tag("th", cell) for cell in head)), *body, kind=kind)
     return tag("div", whole, kind="scroll")
 
 
 def figure(svg: bytes, description: str, *caption: object) -> Html:
+    """A picture under its caption, embedded so that the page needs no other file."""
     source = f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
     image = Html(f'<img alt="{escape(description)}" src="{source}">')
     return tag("figure", tag("figcaption", *caption), image)
 
 
 def document(title: str, body: Iterable[Html]) -> str:
+    """A whole page, with its style sheet."""
     head = [
         '<!DOCTYPE html>\n<html lang="en">\n<meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',

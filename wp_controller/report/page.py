@@ -11,7 +11,7 @@ import numpy as np
 
 from wp_controller.core.parameters import Parameter, Value
 from wp_controller.report import plots
-from wp_controller.report.history import MAX_PATHS, History
+from wp_controller.report.history import MAX_PANELS, History
 from wp_controller.report.margins import bode_plots, margin_figures
 from wp_controller.report.markup import Html, document, figure, table, tag
 from wp_controller.spelling import listing
@@ -21,6 +21,7 @@ MAX_ROWS = 200
 
 
 def page(history: History) -> str:
+    """The whole report, as HTML."""
     sections = (
         *(_opening, _errors, margin_figures, _values, _tracking, bode_plots),
         *(_curve, _paths, _events, _settings),
@@ -115,7 +116,7 @@ def _tracking(history: History) -> Iterator[Html]:
         "For a sliding joint, read mm for mrad.",
     )
     panels = []
-    for joint in list(before | after)[:MAX_PATHS]:
+    for joint in list(before | after)[:MAX_PANELS]:
         traces = before.get(joint), after.get(joint)
         rms = [f"{1000 * np.sqrt(np.mean(t.error**2)):.3g}" if t else "–" for t in traces]
         caption = tag("b", joint), f" RMS {rms[0]} → {rms[1]} mrad"
@@ -143,8 +144,8 @@ def _paths(history: History) -> Iterator[Html]:
         "From the square to the diamond, the line is the best estimate and the dots are values "
         "tried. Where both bounds are positive, the scale is logarithmic.",
     )
-    if len(history.free) > MAX_PATHS:
-        yield tag("p", f"These are the first {MAX_PATHS} of {len(history.free):,}.")
+    if len(history.free) > MAX_PANELS:
+        yield tag("p", f"These are the first {MAX_PANELS} of {len(history.free):,}.")
     if held := [p.name for p in history.free if history.bound_reached(p)]:
         advice = ". The best value may lie beyond it. Widen a bound only where that is safe."
         yield tag("p", _mark("Ended at a bound:"), " ", listing(held), advice)

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from wp_controller.core.arrays import Array
-from wp_controller.report.history import History, Outcome, Trace, share
+from wp_controller.report.history import History, Trace, TrialOutcome, share
 from wp_controller.tuning.summary import rounded
 
 OLD, NEW, TRIED, TRIP, GREY = "#d97706", "#0b62c4", "#8db6e3", "#c81e1e", "#6b7280"
@@ -109,6 +109,7 @@ def bode(upper: Axes, lower: Axes, data: dict[str, list[float]], band: Sequence[
 
 @_svg(*PANEL)
 def path(axes: Axes, history: History, column: int, ids: Array, tried: Array, best: Array) -> None:
+    """One parameter over the trials `ids`. `tried` and `best` have shape (trials, parameters)."""
     p = history.followed[column]
     shown = _thinned(np.arange(len(ids)), MAX_POINTS // 10)
     axes.plot(ids[shown], share(p, tried[shown, column]), "o", color=TRIED, ms=2.5, mew=0)
@@ -127,6 +128,7 @@ def path(axes: Axes, history: History, column: int, ids: Array, tried: Array, be
 
 @_svg(*WIDE)
 def learning_curve(axes: Axes, history: History) -> None:
+    """The cost of each trial by its phase, and marks for the trials that have none."""
     completed = [trial for trial in history.with_ending("completed") if abs(trial.cost) < HUGE]
     for look in dict.fromkeys(PHASES.values()):
         if trials := [trial for trial in completed if PHASES.get(trial.phase) == look]:
@@ -146,7 +148,7 @@ def learning_curve(axes: Axes, history: History) -> None:
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncol=8, handletextpad=0.3)
 
 
-def _trend(axes: Axes, trials: Sequence[Outcome]) -> None:
+def _trend(axes: Axes, trials: Sequence[TrialOutcome]) -> None:
     reach = max(2, len(trials) // 40)
     if len(trials) > 2 * reach:
         costs = np.array([trial.cost for trial in trials])

@@ -29,12 +29,15 @@ def setting(default: Any, meaning: str, unit: str = "", **limits: Any) -> Any:
 
 @dataclass(frozen=True)
 class Declaration:
+    """One setting: its type, its default, and the rule for its values."""
+
     hint: Any
     default: Any
     rule: Rule
 
     @property
     def lists_parameters(self) -> bool:
+        """Whether it holds the parameters to tune."""
         return self.hint == tuple[Parameter, ...]
 
     @property
@@ -59,6 +62,7 @@ def declarations(cls: type) -> dict[str, Declaration]:
 
 
 def rules(cls: type) -> dict[str, Rule]:
+    """The rule of every setting of `cls`, by dotted name."""
     return {name: declared.rule for name, declared in declarations(cls).items()}
 
 

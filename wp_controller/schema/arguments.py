@@ -64,6 +64,7 @@ class RosArguments:
 
     @property
     def node(self) -> str:
+        """This node's fully qualified name."""
         return self.full(self.name)
 
     def full(self, node: str) -> str:
@@ -71,7 +72,7 @@ class RosArguments:
         return node if node.startswith("/") else f"{self.namespace.rstrip('/')}/{node}"
 
     def located(self, file: str) -> str:
-        """The absolute path of a file that a setting names, from the first parameter file on."""
+        """The absolute path of a setting's file, which is relative to the first parameter file."""
         folder = Path(self.files[0]).parent if self.files else Path.cwd()
         return str(folder / Path(file).expanduser())
 
@@ -81,6 +82,7 @@ class RosArguments:
         return [FLAG, "-r", f"__node:={self.name}", "-r", f"__ns:={self.namespace}", *self.rest]
 
     def load(self, cls: type[T], check: Callable[[T], None] | None = None) -> T:
+        """This node's settings, from the files and then the overrides."""
         return loader.load(cls, [*map(Path, self.files)], self.node, self.overrides, check)
 
 

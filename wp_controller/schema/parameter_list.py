@@ -22,7 +22,7 @@ ANY = Rule("")
 
 
 class LiveParameter(Parameter):
-    """One of a node, written without `start`. Its own is a placeholder until the node is asked."""
+    """A node's parameter that has no `start` in the settings. The node is asked for it later."""
 
 
 def read(section: str, given: Mapping[str, Any]) -> tuple[Parameter, ...]:

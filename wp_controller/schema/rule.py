@@ -19,6 +19,8 @@ TRUTH |= dict.fromkeys(("false", "no", "off", "n", "0"), False)
 
 @dataclass(frozen=True)
 class Rule:
+    """A setting's description and unit, and the values that it may have."""
+
     meaning: str
     unit: str = ""
     low: float = -math.inf
