@@ -1,8 +1,7 @@
-import cProfile
 import difflib
+import itertools
 import json
 import os
-import pstats
 import random
 import re
 import resource
@@ -298,16 +297,25 @@ def test_the_diff_is_the_usual_one(run, tmp_path):
 
 @pytest.mark.parametrize("kind", ["keys", "new keys", "items"])
 def test_the_work_grows_no_faster_than_the_file(run, kind):
-    def calls(count):
+    def steps(count):
         keys = "".join(f"      k{k}: 1.0\n" for k in range(count))
         block = f":\n  ros__parameters:\n    list: {[1.0] * count}\n    map:\n{keys}"
         name = {"keys": "map.k{}", "new keys": "map.new{}", "items": "list[{}]"}[kind]
         values = {name.format(k): 2.0 + k for k in range(count)}
-        with cProfile.Profile() as profile:
-            run(f"/a/arm{block}/b/arm{block}", values, write=False, controller="/a/arm")
-        return pstats.Stats(profile).total_calls
+        counter, usual = itertools.count(), sys.gettrace()
 
-    assert calls(400) < 4.4 * calls(100)
+        def trace(*_):  # counts the lines that Python runs, which no busy machine changes
+            next(counter)
+            return trace
+
+        sys.settrace(trace)
+        try:
+            run(f"/a/arm{block}/b/arm{block}", values, write=False, controller="/a/arm")
+        finally:
+            sys.settrace(usual)
+        return next(counter)
+
+    assert steps(200) < 4.2 * steps(50)
 
 
 def test_nothing_is_written_unasked_or_without_an_improvement(run):

@@ -8,6 +8,7 @@ import os
 import signal
 import threading
 import time
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import numpy as np
@@ -324,8 +325,52 @@ def test_the_topic_takes_whole_trajectories_and_streams(bench):
     until(streamed)
 
 
+@contextmanager
+def frozen(bench):
+    """Freezes the node until its watchdog has acted. Afterwards, waits until it serves again."""
+    watchdog, served = bench.node.watchdog, bench.node.output.count("Serving")
+    bench.node.send_signal(signal.SIGSTOP)
+    try:
+        until(lambda: not is_alive(watchdog))
+        yield
+    finally:
+        bench.node.send_signal(signal.SIGCONT)
+    until(lambda: bench.node.output.count("Serving") > served)
+
+
+def test_the_watchdog_leaves_the_goal_of_another_client_alone(bench):
+    bench.slow_goal()
+    running = bench.slow_goal(DIRECT)
+    with frozen(bench):
+        bench.cancel(running)  # only a goal that still runs can be cancelled
+
+
+def test_the_goal_of_a_frozen_node_is_stopped_and_the_node_recovers(bench):
+    handle = bench.slow_goal()
+    with frozen(bench):
+        bench.assert_stops_short()
+    assert bench.ending(handle)[0] in (GoalStatus.STATUS_CANCELED, GoalStatus.STATUS_ABORTED)
+    bench.go(HOME)
+
+
+def test_a_simulated_run_needs_force_and_sigint_aborts_the_goal(bench):
+    run = write_run(bench.lab.folder / "demo", bench.lab.namespace, simulated=True)
+    refused, forced = bench.start("refused", run=run), bench.start("forced", "--force", run=run)
+    refused.ends(1, "the run was simulated")
+    forced.says("Serving")
+    result = bench.ask(bench.slow_goal("forced").get_result_async)
+    forced.send_signal(signal.SIGINT)
+    forced.ends(0, "Going ahead, although")
+    assert done(result).status == GoalStatus.STATUS_ABORTED
+    bench.assert_stops_short()
+
+
 def test_a_kill_at_any_moment_of_a_goal_leaves_the_arm_at_rest_and_it_never_jumps(bench):
-    """Set WP_KILLS for a longer campaign, spread evenly from the sending of the goal to its end."""
+    """Set WP_KILLS for a longer campaign, spread evenly from the sending of the goal to its end.
+
+    This comes last, because Fast DDS's shared memory can fail to reach a process that starts soon
+    after another was killed.
+    """
     kills, duration, log = int(os.environ.get("WP_KILLS", 1)), 3.0, bench.run / "guardian.log"
     delays = np.linspace(0, duration + 0.37, kills) if kills > 1 else [duration / 3]
     for kill, delay in enumerate(delays):
@@ -364,36 +409,3 @@ def test_a_kill_at_any_moment_of_a_goal_leaves_the_arm_at_rest_and_it_never_jump
         assert max(off_path, excess) < 2 * SAG  # once it is stopped, the arm sags
         assert np.abs(reference - measured).max() < 4 * SAG
         assert (np.maximum.accumulate(progress) - progress).max() < 0.05
-
-
-def test_the_watchdog_leaves_the_goal_of_another_client_alone(bench):
-    node = bench.start("preempted")
-    node.says("Serving")
-    watchdog = node.watchdog
-    bench.slow_goal("preempted")
-    running = bench.slow_goal(DIRECT)
-    node.kill()
-    until(lambda: not is_alive(watchdog))
-    bench.cancel(running)  # only a goal that still runs can be cancelled
-
-
-def test_the_goal_of_a_frozen_node_is_stopped_and_the_node_recovers(bench):
-    handle, served = bench.slow_goal(), bench.node.output.count("Serving")
-    bench.node.send_signal(signal.SIGSTOP)
-    bench.assert_stops_short()
-    bench.node.send_signal(signal.SIGCONT)
-    assert bench.ending(handle)[0] in (GoalStatus.STATUS_CANCELED, GoalStatus.STATUS_ABORTED)
-    until(lambda: bench.node.output.count("Serving") > served)
-    bench.go(HOME)
-
-
-def test_a_simulated_run_needs_force_and_sigint_aborts_the_goal(bench):
-    run = write_run(bench.lab.folder / "demo", bench.lab.namespace, simulated=True)
-    refused, forced = bench.start("refused", run=run), bench.start("forced", "--force", run=run)
-    refused.ends(1, "the run was simulated")
-    forced.says("Serving")
-    result = bench.ask(bench.slow_goal("forced").get_result_async)
-    forced.send_signal(signal.SIGINT)
-    forced.ends(0, "Going ahead, although")
-    assert done(result).status == GoalStatus.STATUS_ABORTED
-    bench.assert_stops_short()

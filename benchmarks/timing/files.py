@@ -275,7 +275,7 @@ def main():
     table = parts([*SIZES, LARGEST] if options.largest else SIZES)
     if unknown := set(options.parts) - table.keys():
         parser.error(f"unknown part {min(unknown)}")
-    print("| Work | Joints × rate × duration | Processor time | Memory | Ratio to a floor |")
+    print("| Work | Size (joints × rate × duration) | Processor time | Memory | Ratio to a floor |")
     print("|---|---|---|---|---|")
     for name in options.parts or table:
         title, floor, prepare, sizes = table[name]

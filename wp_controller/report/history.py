@@ -81,7 +81,8 @@ class History:
         """Each joint's tracking error, in the last completed trial of `phase`."""
         if recording := self.recording(phase):
             traces = zip(recording.joints, recording.error.T, strict=True)
-            return {joint: Trace(recording.time, error, "s") for joint, error in traces}
+            time = recording.time.copy()  # a view would keep all of the file's columns in memory
+            return {joint: Trace(time, error, "s") for joint, error in traces}
         thinned = self._latest.get(phase, {}).get("errors", {})  # format 1 has no recordings
         return {
             joint: Trace(np.linspace(0, 100, len(error)), np.array(error), "% of the motion")
