@@ -299,7 +299,7 @@ def test_a_running_goal_follows_the_speed_slider(bench):
     finally:
         bench.set("sim.speed_scaling", 1.0)
     errors = [abs(message.feedback.error.positions[1]) for message in feedback[first:]]
-    assert np.median(errors) < 0.002
+    assert np.median(errors) < 0.004  # about 0.002, and over 0.006 with the plan for full speed
 
 
 def test_bad_goals_are_rejected_and_leave_a_running_one_alone(bench):
