@@ -30,11 +30,11 @@ from wp_controller.ros.control_msgs import (
     JointTolerance,
     JointTrajectoryControllerState,
 )
+from wp_controller.ros.messages import nanoseconds
 from wp_controller.serving import client as client_module
 from wp_controller.serving.client import RECENT, ControllerClient
 from wp_controller.serving.messages import Writer, read_request
 from wp_controller.serving.planner import Uncorrected
-from wp_controller.serving.state import nanoseconds
 from wp_controller.serving.stop_action import QUIET, CancelOurGoal
 from wp_controller.serving.trajectory import LINEAR, Request, SplineTrajectory
 

@@ -14,6 +14,7 @@ from wp_controller.errors import Stopped
 from wp_controller.motion.files.capture import MARGIN
 from wp_controller.motion.files.sampled_path import MAX_DURATION, SampledPath, most_samples
 from wp_controller.ros.control_msgs import JointTrajectoryControllerState
+from wp_controller.ros.messages import seconds
 from wp_controller.ros.process import DISCOVERY, Process
 from wp_controller.ros.receiver import Receiver
 
@@ -61,7 +62,7 @@ class ReferenceRecorder:
 
     def _take(self, message: Any) -> None:
         positions, rows = array("d", message.reference.positions), self._rows
-        stamp = message.header.stamp.sec + message.header.stamp.nanosec / 1e9
+        stamp = seconds(message.header.stamp)
         if not positions or len(positions) != len(message.joint_names):
             return
         self._joints = self._joints or list(message.joint_names)

@@ -17,9 +17,10 @@ from std_msgs.msg import Float64
 from wp_controller.rigs.trajectory_controller.ros_link import SPEED_SCALING, UNDER_WAY, Address
 from wp_controller.ros.caller import Caller
 from wp_controller.ros.control_msgs import FollowJointTrajectory, JointTrajectoryControllerState
+from wp_controller.ros.messages import nanoseconds, seconds
 from wp_controller.ros.process import Process
 from wp_controller.ros.receiver import Receiver
-from wp_controller.serving.state import ArmState, elapsed, nanoseconds
+from wp_controller.serving.state import ArmState
 
 REPLY_TIMEOUT = 2.0  # s
 STATE_TIMEOUT = 0.5  # s to wait for the next state
@@ -159,3 +160,11 @@ def _await(reply: Callable[[], Any]) -> Any:
     while (answer := reply()) is None and time.monotonic() < deadline:
         time.sleep(0.0005)
     return answer
+
+
+def elapsed(reference: Any, measured: Any) -> float:
+    """How many s of its trajectory a controller has run, from two points that it reports.
+
+    UR's scaled controller on Humble fills in only the second.
+    """
+    return seconds(reference.time_from_start) or seconds(measured.time_from_start)

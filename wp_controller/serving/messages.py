@@ -17,9 +17,10 @@ from wp_controller.core.arrays import Array
 from wp_controller.errors import BadInput
 from wp_controller.motion.files.trajectories import FIELDS
 from wp_controller.ros.control_msgs import JointTolerance
+from wp_controller.ros.messages import nanoseconds, set_nanoseconds
+from wp_controller.serving.client import elapsed
 from wp_controller.serving.controller import Controller
 from wp_controller.serving.planner import Plan, Uncorrected
-from wp_controller.serving.state import elapsed, nanoseconds
 from wp_controller.serving.tolerances import ByJoint, Tolerances
 from wp_controller.serving.trajectory import Request, SplineTrajectory
 
@@ -81,7 +82,7 @@ class Writer:
             span = point.time_from_start
             span.sec, span.nanosec = sec, nanosec
         message = JointTrajectory(joint_names=list(request.joints), points=points)
-        message.header.stamp.sec, message.header.stamp.nanosec = divmod(request.stamp, 10**9)
+        set_nanoseconds(message.header.stamp, request.stamp)
         return message
 
 
@@ -121,7 +122,7 @@ def subtract_offset(feedback: Any, plan: Plan) -> None:
         _add(point, "positions", plan.turns)
         span = point.time_from_start
         own = max(nanoseconds(span) - round(plan.origin * 1e9), 0)
-        span.sec, span.nanosec = divmod(own, 10**9)
+        set_nanoseconds(span, own)
 
 
 def _add(point: JointTrajectoryPoint, field: str, change: Array) -> None:

@@ -43,7 +43,7 @@ LAYOUTS = 16  # that are remembered for one topic
 WRAP = 0.5  # rad: a step that is this near to one turn is a measured angle that wraps
 
 
-class Layout(NamedTuple):
+class MessageLayout(NamedTuple):
     """Where the positions are in a serialised state. A publisher's messages share one layout.
 
     Decoding the joints' names takes far longer than reading the positions, so it is done once.
@@ -147,7 +147,7 @@ def _states(
 ) -> SampledPath | None:
     """None if the topic lacks a joint. Several publishers may each send some of them."""
     missing, most = set(joints), most_samples(len(joints))
-    layouts: deque[Layout] = deque(maxlen=LAYOUTS)
+    layouts: deque[MessageLayout] = deque(maxlen=LAYOUTS)
     rows: dict[tuple[str, ...], array[float]] = {}  # the number, time and positions of each message
     for number, (_, received, data) in enumerate(reader.messages([topic]), 1):
         layout = next((each for each in layouts if data.startswith(each.prefix, STAMP.stop)), None)
@@ -172,13 +172,15 @@ def _states(
     return _merged(parts, joints)
 
 
-def _layout(data: bytes, joints: Sequence[str], source: str, seen: dict[str, None]) -> Layout:
+def _layout(
+    data: bytes, joints: Sequence[str], source: str, seen: dict[str, None]
+) -> MessageLayout:
     message, end = _decoded(data, FIRST_FIELDS, source)
     names, positions = message.names, message.positions
     seen.update(dict.fromkeys(names))
     ours = tuple(joint for joint in joints if joint in names and len(positions) == len(names))
     columns = np.array([names.index(joint) for joint in ours], int)
-    return Layout(data[STAMP.stop : end - positions.nbytes], ours, columns, len(positions))
+    return MessageLayout(data[STAMP.stop : end - positions.nbytes], ours, columns, len(positions))
 
 
 def _part(joints: Sequence[str], rows: array[float], source: str, measured: bool) -> SampledPath:

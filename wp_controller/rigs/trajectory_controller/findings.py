@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from wp_controller.core.parameters import Parameter
+from wp_controller.learners.frequency_response.loop import MOST_JOINTS
 from wp_controller.motion.limits import per_joint
 from wp_controller.rigs.backup import ParameterBackup
 from wp_controller.rigs.trajectory_controller.gains import gain, integral_clamp
@@ -92,6 +93,11 @@ def settings_problems(survey: Survey, settings: ArmSettings, resumed: bool) -> l
             found.append("a correction is for position commands. Run `init` to tune the gains.")
         if settings.method == MEASURE and survey.interface == "position":
             found.append("under position commands the controller has no loop to measure.")
+        if survey.uses_gains and len(moving) > MOST_JOINTS:
+            found.append(
+                f"{len(moving)} joints move, and a run measures at most {MOST_JOINTS}. Tune some "
+                "of them at a time, with `init --joints`."
+            )
         found += _path_problems(survey, settings, resumed)
     return found
 

@@ -11,7 +11,7 @@ from rclpy.node import Node
 
 from wp_controller.ros.control_msgs import FollowJointTrajectory, JointTolerance
 from wp_controller.ros.messages import seconds
-from wp_controller.ros.stand_in.messages import ArmClock, read_request, write_point
+from wp_controller.ros.stand_in.messages import ArmClock, read_command, write_point
 from wp_controller.sim.arm.goal import ErrorCode, Goal, GoalTolerances, Status, Tolerance
 from wp_controller.sim.arm.stand_in import StandIn
 
@@ -60,7 +60,7 @@ class TrajectoryAction:
         handle.publish_feedback(feedback)
 
     def _on_request(self, request: FollowJointTrajectory.Goal) -> GoalResponse:
-        names, points, stamp = self._request = read_request(request.trajectory, self._clock)
+        names, points, stamp = self._command = read_command(request.trajectory, self._clock)
         accepted = self._robot.controller.accepts(names, points, self._robot.time, stamp)
         return GoalResponse.ACCEPT if accepted else GoalResponse.REJECT
 
@@ -71,7 +71,7 @@ class TrajectoryAction:
             _by_joint(request.goal_tolerance),
             seconds(request.goal_time_tolerance),
         )
-        names, points, stamp = self._request  # `_on_request` has just read it
+        names, points, stamp = self._command  # `_on_request` has just read it
         with self._lock:
             goal = self._robot.send_goal(names, points, tolerances, stamp)
             # Not execute(): a callback that waits for the goal's end would be polled all the time.

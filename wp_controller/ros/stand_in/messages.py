@@ -13,7 +13,7 @@ from wp_controller.ros.messages import nanoseconds, seconds, set_nanoseconds
 from wp_controller.sim.arm.trajectory import Point
 
 
-class Request(NamedTuple):
+class TrajectoryCommand(NamedTuple):
     """What a JointTrajectory asks for."""
 
     names: list[str]
@@ -37,13 +37,13 @@ class ArmClock:
         return (count - self._epoch) / 1e9 if count else None
 
 
-def read_request(message: JointTrajectory, clock: ArmClock) -> Request:
+def read_command(message: JointTrajectory, clock: ArmClock) -> TrajectoryCommand:
     """A trajectory message as plain values."""
     points = [
         Point(seconds(p.time_from_start), p.positions, p.velocities, p.accelerations, p.effort)
         for p in message.points
     ]
-    return Request(message.joint_names, points, clock.read(message.header.stamp))
+    return TrajectoryCommand(message.joint_names, points, clock.read(message.header.stamp))
 
 
 def write_point(message: JointTrajectoryPoint, point: Point) -> None:

@@ -23,7 +23,7 @@ from wp_controller.errors import BadInput
 from wp_controller.ros.control_msgs import JointTrajectoryControllerState
 from wp_controller.ros.messages import LATCHED
 from wp_controller.ros.stand_in.action import TrajectoryAction
-from wp_controller.ros.stand_in.messages import ArmClock, read_request, write_point
+from wp_controller.ros.stand_in.messages import ArmClock, read_command, write_point
 from wp_controller.schema.loader import ROS_OWN
 from wp_controller.sim.arm.parameters import is_read_only
 from wp_controller.sim.arm.settings import LIVE, SimSettings
@@ -119,7 +119,7 @@ class ArmNode:
         return SetParametersResult(successful=True)
 
     def _on_trajectory(self, message: JointTrajectory) -> None:
-        request = read_request(message, self._clock)
+        request = read_command(message, self._clock)
         with self._lock:
             self._robot.send_trajectory(*request)
 
