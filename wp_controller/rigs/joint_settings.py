@@ -22,7 +22,7 @@ from wp_controller.tuning.settings import LOST_LINK, RunSettings
 class JointSettings(RunSettings, ABC):
     """Joints, the motion that they follow in a trial, and how it is scored."""
 
-    joints: tuple[str, ...] = setting((), "Joint names, in the order of the commands")
+    joints: tuple[str, ...] = setting((), "The names of the joints, in the order of the commands")
     motion: MotionSettings = MotionSettings()
     cost: CostSettings = CostSettings()
 
@@ -40,6 +40,7 @@ class JointSettings(RunSettings, ABC):
 
     def check(self) -> None:
         self._check_joints()
+        self._check_waypoints()
         self._check_path()
 
     def plan(self) -> Iterator[str]:
@@ -55,7 +56,8 @@ class JointSettings(RunSettings, ABC):
         yield LOST_LINK
 
     def _check_joints(self) -> None:
-        joints, motion = self.joints, self.motion
+        """The joints are distinct, and each setting for every joint has the right length."""
+        joints = self.joints
         if not joints or len(set(joints)) < len(joints):
             raise BadInput("joints: must name each joint once")
         values = schema.flatten(self)
@@ -65,6 +67,9 @@ class JointSettings(RunSettings, ABC):
             if len(values[name]) not in (0, 1, len(joints)):
                 wanted = f"one number, or one for each of the {len(joints)} joints"
                 raise BadInput(f"{name}: needs {wanted}, not {len(values[name])}")
+
+    def _check_waypoints(self) -> None:
+        joints, motion = self.joints, self.motion
         named = [(f"motion.waypoints.{joint}", joint) for joint in motion.waypoints]
         named += [(f"motion.held_out.{joint}", joint) for joint in motion.held_out]
         for key, joint in named + [("motion.continuous", joint) for joint in motion.continuous]:
@@ -90,9 +95,10 @@ class JointSettings(RunSettings, ABC):
         files = bool(self.motion.files)
         for j, joint in enumerate(self.joints):
             if not lower[j] < lowest[j] <= highest[j] < upper[j]:
+                where = f"motion.files: {joint}" if files else f"motion.waypoints.{joint}:"
                 raise BadInput(
-                    f"{f'motion.files: {joint}' if files else f'motion.waypoints.{joint}:'} must "
-                    f"lie between limits.lower and limits.upper, {lower[j]:g} and {upper[j]:g}"
+                    f"{where} must lie between limits.lower and limits.upper, {lower[j]:g} and "
+                    f"{upper[j]:g}"
                 )
             if speeds[j] >= allowed[j]:
                 raise BadInput(

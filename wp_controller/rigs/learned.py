@@ -41,11 +41,11 @@ def load_policy(folder: File, unvalidated: bool = False) -> JointPolicy | Enviro
         )
     if isinstance(settings, GymnasiumSettings):
         return EnvironmentPolicy(settings, values)
-    return JointPolicy(settings, values, _load(folder, values))
+    return JointPolicy(settings, values, _recorded_load(folder, values))
 
 
-def _load(folder: Path, values: dict[str, Value]) -> list[float] | None:
-    """What the rig added to the outputs in the last trial of `values`, or else in the last one."""
+def _recorded_load(folder: Path, values: dict[str, Value]) -> list[float] | None:
+    """What the rig added to each output in the last trial of `values`, or else in the last one."""
     own = last = None
     for record in read_journal(folder):
         if "load" in record:

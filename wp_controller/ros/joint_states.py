@@ -16,24 +16,27 @@ from wp_controller.ros.process import DISCOVERY, Process
 from wp_controller.ros.receiver import Receiver
 from wp_controller.spelling import listing
 
-LISTEN = 0.6  # s
+LISTEN = 0.6  # s for which `check` watches the joint states
 MAX_JOINTS = 1000  # in one message
 MAX_SPEED = 100.0  # rad/s: a position that moves faster than this has jumped
 JUMP = 0.05  # rad, on top of that
 
 
 class JointStates:
-    """Joints may come in any order, in several messages, and wrapped at ±π.
+    """Collects the state of `joints` from messages.
 
+    Joints may come in any order, in several messages, and wrapped at ±π.
     Velocity and effort count as reported if the first sample has them, finite, for every joint.
     """
 
     def __init__(self, joints: Sequence[str], stale_after: float) -> None:
-        self._joints, self._stale_after = {j: k for k, j in enumerate(joints)}, stale_after
-        self._names: list[str] = []
-        self._columns = self._places = np.zeros(0, int)
-        self._rows = np.full((3, len(joints)), np.nan)
-        self._owed = set(range(len(joints)))
+        self._joints = {joint: k for k, joint in enumerate(joints)}
+        self._stale_after = stale_after  # s
+        self._names: list[str] = []  # of the last message
+        self._columns = np.zeros(0, int)  # where that message has our joints
+        self._places = np.zeros(0, int)  # where each of those goes in a sample
+        self._rows = np.full((3, len(joints)), np.nan)  # position, velocity and effort
+        self._awaited = set(range(len(joints)))
         self.strict = False  # raise Stopped for an impossible sample, rather than begin anew
         self.has_velocity = self.has_effort = False
         self._turns: Array = np.zeros(len(joints))  # rad, added to the positions
@@ -43,10 +46,11 @@ class JointStates:
     @property
     def missing(self) -> list[str]:
         """The joints that the next sample still waits for."""
-        return [joint for joint, k in self._joints.items() if k in self._owed]
+        return [joint for joint, k in self._joints.items() if k in self._awaited]
 
     @property
     def age(self) -> float:
+        """The time since the last sample arrived, in s."""
         return time.monotonic() - self.arrived
 
     def expect(self) -> None:
@@ -54,6 +58,7 @@ class JointStates:
         self.arrived = time.monotonic()
 
     def check(self) -> None:
+        """Raise Stopped if no sample has come for too long."""
         if self.sample and self.age > self._stale_after:
             raise Stopped(
                 f"no new joint state came for {self._stale_after:g} s (limits.stale_after): "
@@ -83,6 +88,7 @@ class JointStates:
         return self.sample
 
     def _merge(self, message: JointState) -> bool:
+        """Note what `message` says. True if every joint has now been heard of."""
         names = message.name
         if len(names) > MAX_JOINTS:
             raise Stopped(f"a joint state has {len(names)} joints; the limit is {MAX_JOINTS}")
@@ -94,16 +100,18 @@ class JointStates:
         for row, values in zip(self._rows, fields, strict=True):
             whole = len(values) == len(names) > 0
             row[self._places] = np.frombuffer(values)[self._columns] if whole else np.nan
-        self._owed.difference_update(self._places.tolist())
-        if self._owed:
+        self._awaited.difference_update(self._places.tolist())
+        if self._awaited:
             return False
-        self._owed.update(self._joints.values())
+        self._awaited.update(self._joints.values())
         return True
 
     def _sample(self, stamp: float, last: Sample | None) -> Sample:
         position, velocity, effort = self._rows.copy()
-        total = position.sum() + (self.has_velocity and velocity.sum())
-        if not math.isfinite(total + (self.has_effort and effort.sum())):
+        total = position.sum()  # finite only if every term is
+        total += velocity.sum() if self.has_velocity else 0.0
+        total += effort.sum() if self.has_effort else 0.0
+        if not math.isfinite(total):
             raise Stopped("a joint state is NaN, infinite or incomplete")
         position += self._turns
         if last:

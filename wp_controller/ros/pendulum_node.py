@@ -24,8 +24,10 @@ class PendulumNode:
     """Takes efforts, and says so in `interface_name`, as a forward command controller does."""
 
     def __init__(self, process: Process, settings: PendulumSettings) -> None:
-        self._process, self._settings = process, settings
-        self._pendulum, self._command = Pendulum(settings), 0.0
+        self._process = process
+        self._settings = settings
+        self._pendulum = Pendulum(settings)
+        self._command = 0.0  # N m
         self._states = process.node.create_publisher(JointState, "joint_states", 10)
         self._costs = process.node.create_publisher(Float64MultiArray, "running_cost", 1000)
         self._state = JointState(
@@ -37,6 +39,7 @@ class PendulumNode:
         process.node.declare_parameter("interface_name", "effort", fixed, ignore_override=True)
 
     def run(self) -> None:
+        """Simulate until the process gets a signal."""
         receiver = Receiver(self._process)
         receiver.subscribe(Float64MultiArray, "commands", self._take, 10, self._settings.lockstep)
         period, due = 1 / self._settings.rate, time.monotonic()

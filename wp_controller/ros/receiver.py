@@ -22,14 +22,14 @@ from wp_controller.ros.process import Process
 
 
 class NotForTheExecutor(ReentrantCallbackGroup):
-    """The group of an entity that its owner takes from."""
+    """A callback group that no executor runs, for a subscription or client that is polled."""
 
     def can_execute(self, entity: object) -> bool:
         return False
 
 
 class Receiver:
-    """Takes the messages of a few topics, in a thread of its own or whenever it is turned."""
+    """Takes the messages of a few topics, in a thread of its own or in each call of `turn`."""
 
     def __init__(self, process: Process) -> None:
         self._process = process
@@ -47,7 +47,10 @@ class Receiver:
         reliable: bool = False,
         latched: bool = False,
     ) -> None:
-        """Best effort, the default, matches any publisher. Subscribe before the first turn."""
+        """Call `take` with each message of `topic`. Subscribe before the first turn.
+
+        Best effort, the default, matches any publisher.
+        """
         policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         qos = QoSProfile(depth=depth, reliability=policy)
         if latched:
@@ -63,7 +66,7 @@ class Receiver:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Turn in a thread of its own."""
+        """Take messages in a thread of its own, and unsubscribe at the end."""
         self._running = True
         thread = threading.Thread(target=self._run, daemon=True)
         if self._subscriptions:

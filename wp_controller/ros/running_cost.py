@@ -15,6 +15,7 @@ from wp_controller.tuning.job import Job
 def follow_running_cost(
     receiver: Receiver, job: Job[Any], reliable: bool = False
 ) -> RunningCost | None:
+    """Subscribe `receiver` to the topic. None if the job takes its cost from elsewhere."""
     if job.settings.cost.source != "running_cost":
         return None
     costs = RunningCost(list(dict.fromkeys(p.group or WHOLE for p in job.parameters)))

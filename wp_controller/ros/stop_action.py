@@ -1,4 +1,4 @@
-"""The stop actions that are one ROS message or one service call."""
+"""The simple stop actions: one ROS message, one service call, or no more commands."""
 
 from __future__ import annotations
 
@@ -15,10 +15,14 @@ from wp_controller.tuning.stop_action import StopAction
 
 
 class Publish(StopAction):
-    """Publishes one array. `copies` help it past a lossy link to a best-effort subscriber."""
+    """Publishes one array, its `situation`, until the subscribers have acknowledged it.
+
+    Several `copies` help it past a lossy link to a best-effort subscriber.
+    """
 
     def __init__(self, process: Process, topic: str, data: Sequence[float], copies: int) -> None:
-        self._process, self._copies = process, copies
+        self._process = process
+        self._copies = copies
         # With a full history Fast DDS asks for an acknowledgement at once, and not after 3 s.
         self.publisher = process.node.create_publisher(Float64MultiArray, topic, 1)
         self.situation = data
@@ -37,6 +41,19 @@ class Publish(StopAction):
                 if time.monotonic() > deadline:
                     return False
         return False
+
+
+class KeepLastCommand(StopAction):
+    """A position servo stays at its last command, so it is safe once no more are sent."""
+
+    def __init__(self, process: Process | None) -> None:
+        pass
+
+    def connected(self) -> bool:
+        return True
+
+    def carry_out(self, patience: float) -> bool:
+        return True
 
 
 class CallService(StopAction):

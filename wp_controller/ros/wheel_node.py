@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import sys
 
-from rcl_interfaces.msg import IntegerRange, ParameterDescriptor
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
 from std_msgs.msg import Float64, Float64MultiArray
 from std_srvs.srv import Trigger
@@ -28,14 +29,17 @@ class BaseNode:
         node.declare_parameter("kp", 0.1)
         node.declare_parameter("ki", 0.5)
         node.declare_parameter("window", 12, ParameterDescriptor(integer_range=[windows]))
-        speed_up = node.declare_parameter("speed_up", 4.0, ParameterDescriptor(read_only=True))
+        speeds = FloatingPointRange(from_value=0.01, to_value=100.0)
+        fixed = ParameterDescriptor(read_only=True, floating_point_range=[speeds])
+        speed_up = node.declare_parameter("speed_up", 4.0, fixed)  # simulated seconds per second
         self._states = node.create_publisher(Float64MultiArray, "~/state", 100)
         node.create_subscription(Float64, "~/target", self._take, 10)
         node.create_service(Trigger, "~/stop", self._stop)
         node.create_timer(STEPS_IN_A_TICK * STEP / speed_up.value, self._tick)
 
     def _take(self, message: Float64) -> None:
-        self._wheel.target = message.data
+        if math.isfinite(message.data):
+            self._wheel.target = message.data
 
     def _stop(self, _request: Trigger.Request, _response: Trigger.Response) -> Trigger.Response:
         self._wheel.brake()

@@ -12,34 +12,41 @@ from wp_controller.motion.sample import Sample
 from wp_controller.schema import setting
 
 GRAVITY = 9.81  # m/s²
-SUBSTEPS = 4
+SUBSTEPS = 4  # of the integration, in each tick
+POSITION_NOISE = 5e-4  # rad, a standard deviation
+VELOCITY_NOISE = 0.01  # rad/s, likewise
 
 
 @dataclass(frozen=True)
 class PendulumSettings:
-    joint: str = setting("pivot", "The joint's name. It hangs down at 0")
-    mass: float = setting(0.5, "Point mass at the tip", "kg", positive=True)
-    length: float = setting(0.3, "Length", "m", positive=True)
-    max_torque: float = setting(5.0, "Torque limit", "N m", positive=True)
-    damping: float = setting(0.02, "Viscous friction", "N m s/rad", low=0)
-    friction: float = setting(0.02, "Dry friction", "N m", low=0)
-    rate: float = setting(100.0, "Ticks per second", "Hz", low=20, high=5000)
-    delay: int = setting(1, "Ticks before a command acts", low=0, high=1000)
-    noise: float = setting(1.0, "Scale of the sensor noise: 1 is 0.5 mrad and 0.01 rad/s", low=0)
+    """The parameters of the `pendulum` node."""
+
+    joint: str = setting("pivot", "The name of the joint, which hangs down at 0")
+    mass: float = setting(0.5, "The point mass at the tip", "kg", positive=True)
+    length: float = setting(0.3, "The distance from the joint to the mass", "m", positive=True)
+    max_torque: float = setting(5.0, "The largest torque of the motor", "N m", positive=True)
+    damping: float = setting(0.02, "The viscous friction of the joint", "N m s/rad", low=0)
+    friction: float = setting(0.02, "The dry friction of the joint", "N m", low=0)
+    rate: float = setting(100.0, "How often it takes a sample", "Hz", low=20, high=5000)
+    delay: int = setting(1, "How many samples pass before a command acts", low=0, high=1000)
+    noise: float = setting(1.0, "Scales the sensor noise: 1 is 0.5 mrad and 0.01 rad/s", low=0)
     goal: float = setting(1.0, "The cost is 2 - 2 cos of the distance from this angle", "rad")
-    effort_weight: float = setting(0.002, "Cost of the squared torque", low=0)
-    cost_noise: float = setting(0.05, "Standard deviation of each reading of the cost", low=0)
-    lockstep: bool = setting(False, "Tick once per command, as fast as they come")
-    seed: int = setting(0, "Seed of the noise", low=0)
+    effort_weight: float = setting(0.002, "The weight of the squared torque in the cost", low=0)
+    cost_noise: float = setting(0.05, "The standard deviation of each reading of the cost", low=0)
+    lockstep: bool = setting(False, "Whether it takes one sample a command, as fast as they come")
+    seed: int = setting(0, "The seed of the noise", low=0)
 
 
 class Pendulum:
-    """`sample` and `cost` are the readings after the last tick."""
+    """The simulation. `sample` and `cost` are its readings after the last tick."""
 
     def __init__(self, settings: PendulumSettings) -> None:
-        self._settings, self._rng = settings, np.random.default_rng(settings.seed)
+        self._settings = settings
+        self._rng = np.random.default_rng(settings.seed)
         self._pending = deque([0.0] * settings.delay)
-        self._ticks, self._angle, self._speed = 0, 0.0, 0.0
+        self._ticks = 0
+        self._angle = 0.0  # rad
+        self._speed = 0.0  # rad/s
         self._read(0.0)
 
     def tick(self, command: float) -> None:
@@ -58,9 +65,10 @@ class Pendulum:
 
     def _read(self, torque: float) -> None:
         s = self._settings
-        a, b, c = self._rng.standard_normal(3).tolist()
-        position, velocity = self._angle + 5e-4 * s.noise * a, self._speed + 0.01 * s.noise * b
+        draws = self._rng.standard_normal(3).tolist()
+        position = self._angle + POSITION_NOISE * s.noise * draws[0]
+        velocity = self._speed + VELOCITY_NOISE * s.noise * draws[1]
         self.nanoseconds = round(self._ticks * 1e9 / s.rate)
         self.sample = Sample(self.nanoseconds / 1e9, *np.array([[position], [velocity], [torque]]))
         miss = 2 - 2 * math.cos(self._angle - s.goal)
-        self.cost = miss + s.effort_weight * torque**2 + s.cost_noise * c
+        self.cost = miss + s.effort_weight * torque**2 + s.cost_noise * draws[2]

@@ -21,15 +21,21 @@ class Wheel:
 
     def __init__(self, seed: int = 0) -> None:
         self.target = 0.0
-        self.speed = 0.0
-        self.voltage = 0.0
+        self.speed = 0.0  # rad/s
+        self.voltage = 0.0  # V
         self._integral = 0.0
         self._random = random.Random(seed)
         self._measured = deque([0.0], LONGEST_WINDOW)
         self._on_the_way = deque([0.0] * DELAY)
 
     def step(self, kp: float, ki: float, window: int) -> None:
-        """One period, with the speed averaged over the last `window` measurements."""
+        """Advance one period.
+
+        Args:
+            kp: The proportional gain, in V s/rad.
+            ki: The integral gain, in V/rad.
+            window: How many measurements of the speed are averaged.
+        """
         self._measured.appendleft(self.speed + self._random.gauss(0, NOISE))
         recent = list(self._measured)[:window]
         error = self.target - sum(recent) / len(recent)

@@ -12,7 +12,7 @@ from wp_controller.rigs.command.live_values import PATIENCE, LiveValues, client_
 from wp_controller.rigs.command.names import on_nodes
 from wp_controller.rigs.command.preparation import CommandJob
 from wp_controller.rigs.command.stop_action import CommandStop, StopPlan
-from wp_controller.rigs.command.survey import Survey
+from wp_controller.rigs.command.survey import ParameterSurvey
 from wp_controller.ros.process import helper_process
 from wp_controller.schema.arguments import is_demo
 from wp_controller.spelling import listing
@@ -31,10 +31,11 @@ def apply_values(job: CommandJob, folder: Path, values: Values | None, force: bo
     with backups.locked(), helper_process(job.arguments) as process:
         client = client_for(process, originals)
         client.reach()
-        survey = Survey(client, originals)
+        survey = ParameterSurvey(client, originals)
         refuse(survey.problems())
-        ours = [kept.items() <= originals.items() for _, _, kept in backups.read()]
-        if values is None and ours and all(ours):
+        left = [backup for backup in backups.read() if backup.node in client.nodes]
+        was_cut_off = left and all(each.originals.items() <= originals.items() for each in left)
+        if values is None and was_cut_off:
             stop = CommandStop(process, StopPlan.of(job, process, client.arrays))
             if not stop.carry_out(PATIENCE):
                 raise Stopped(f"the run's stop is NOT confirmed: {stop.problem}")
@@ -44,7 +45,8 @@ def apply_values(job: CommandJob, folder: Path, values: Values | None, force: bo
         new = on_nodes(values or originals)
         backups.write(folder, originals)
         _change(LiveValues(process, originals, client.arrays), survey.values, new, backups)
-        backups.note_applied(new, [*job.robot.get("earlier", []), *[originals] * bool(values)])
+        earlier = job.robot.get("earlier", [])
+        backups.note_applied(new, [*earlier, originals] if values else earlier)
     if plain := [name for name in values or {} if name not in new]:
         say(f"These have plain names, so no node was given them: {listing(plain)}.")
 
@@ -61,8 +63,8 @@ def _mismatches(job: CommandJob, folder: Path, live: Values) -> Iterator[str]:
 
 def _change(nodes: LiveValues, live: Values, new: Values, backups: Backups) -> None:
     """Either every node takes its new values, or all go back to the `live` ones."""
-    problem = nodes.put(new)
-    if problem and (left := nodes.put(live)):
+    problem = nodes.write(new)
+    if problem and (left := nodes.write(live)):
         raise Stopped(f"{problem}. The values are NOT confirmed back: {left}")
     backups.clear()
     if problem:

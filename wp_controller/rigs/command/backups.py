@@ -6,10 +6,24 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
 
+from wp_controller.errors import BadInput
 from wp_controller.files.target import target
 from wp_controller.rigs.backup import ParameterBackup, Values
 from wp_controller.rigs.command.names import nodes_of
+
+MAX_BYTES = 1 << 24  # of a backup, and of the record of what was applied to its node
+
+
+class LeftBackup(NamedTuple):
+    """A backup whose run has not seen its original values back in effect."""
+
+    node: str  # under whose name it is kept
+    file: Path
+    run: Path  # the run's folder
+    originals: Values  # by their full names
 
 
 class Backups:
@@ -19,48 +33,76 @@ class Backups:
     """
 
     def __init__(self, names: Iterable[str]) -> None:
-        self._each = {node: ParameterBackup(node) for node in nodes_of(names)}
+        self._by_node = {node: ParameterBackup(node) for node in nodes_of(names)}
 
     @contextmanager
     def locked(self) -> Iterator[list[int]]:
         """Keep other tuners from the nodes. The descriptors can be shared with a watchdog."""
         with ExitStack() as stack:
             descriptors = []
-            for backup in self._each.values():
+            for backup in self._by_node.values():
                 descriptors.append(backup.lock())
                 stack.callback(os.close, descriptors[-1])
             yield descriptors
 
     def write(self, folder: Path, originals: Values) -> None:
-        for node, backup in self._each.items():
-            backup.write(folder, _own(node, originals))
+        """Keep the `originals` of the run in `folder` until `clear`."""
+        for node, backup in self._by_node.items():
+            backup.write(folder, _local_names(node, originals))
 
-    def read(self) -> Iterator[tuple[Path, Path, Values]]:
-        """For each backup that a run has left: its file, the run's folder and the originals."""
-        for node, backup in self._each.items():
+    def read(self) -> Iterator[LeftBackup]:
+        """The backups that concern these nodes.
+
+        An arm's run keeps all its originals under its controller's name, those of other nodes
+        too. So every backup of this ROS domain is looked at.
+        """
+        for node in _nodes_with_a_backup():
+            backup = ParameterBackup(node)
+            _refuse_if_too_large(backup.path)
             if found := backup.read():
-                yield backup.path, found[0], _full(node, found[1])
+                originals = _full_names(node, found[1])
+                if self._by_node.keys() & {node, *nodes_of(originals)}:
+                    yield LeftBackup(node, backup.path, found[0], originals)
 
     def clear(self) -> None:
-        for backup in self._each.values():
+        """Delete the backups, once the originals are in effect."""
+        for backup in self._by_node.values():
             backup.clear()
 
     def note_applied(self, values: Values, earlier: list[Values]) -> None:
-        for node, backup in self._each.items():
-            past = [own for each in earlier if (own := _own(node, each))]
-            backup.note_applied(_own(node, values), past)
+        """The nodes have `values` now. They had each of `earlier` before, the oldest first."""
+        for node, backup in self._by_node.items():
+            past = [own for each in earlier if (own := _local_names(node, each))]
+            backup.note_applied(_local_names(node, values), past)
 
     def earlier(self, live: Values) -> list[Values]:
-        return [
-            _full(node, past)
-            for node, backup in self._each.items()
-            for past in backup.earlier(_own(node, live))
-        ]
+        """What the nodes had before each `apply` that led to their `live` values."""
+        found = []
+        for node, backup in self._by_node.items():
+            _refuse_if_too_large(backup.path.with_suffix(".applied"))
+            found += [_full_names(node, past) for past in backup.earlier(_local_names(node, live))]
+        return found
 
 
-def _own(node: str, values: Values) -> Values:
+def _nodes_with_a_backup() -> list[str]:
+    root = ParameterBackup("/").path  # every backup's name in this domain begins with its stem
+    files = sorted(root.parent.glob(f"{root.stem}*.json"))
+    return [f"/{unquote(file.stem.removeprefix(root.stem))}" for file in files]
+
+
+def _refuse_if_too_large(file: Path) -> None:
+    try:
+        size = file.stat().st_size
+    except FileNotFoundError:
+        return
+    if size > MAX_BYTES:
+        raise BadInput(f"{file} has over {MAX_BYTES >> 20} MiB: check the values, then delete it")
+
+
+def _local_names(node: str, values: Values) -> Values:
+    """The values of `node`, by the names that it has for them."""
     return {name.partition(":")[2]: v for name, v in values.items() if target(name)[0] == node}
 
 
-def _full(node: str, values: Values) -> Values:
+def _full_names(node: str, values: Values) -> Values:
     return {name if target(name)[0] else f"{node}:{name}": v for name, v in values.items()}

@@ -9,8 +9,8 @@ from typing import Any
 from wp_controller.errors import refuse
 from wp_controller.files.yaml_text import inline
 from wp_controller.rigs.command.live_values import client_for
-from wp_controller.rigs.command.names import check_ros_name
-from wp_controller.rigs.command.survey import Survey
+from wp_controller.rigs.command.survey import ParameterSurvey
+from wp_controller.rigs.ros_names import check_ros_name
 from wp_controller.ros.process import helper_process
 from wp_controller.schema.arguments import RosArguments
 
@@ -46,7 +46,7 @@ def draft_settings(arguments: RosArguments, node: str, parameters: Sequence[str]
     with helper_process(arguments) as process:
         client = client_for(process, names)
         client.reach()
-        survey = Survey(client, names)
+        survey = ParameterSurvey(client, names)
         refuse([*survey.problems(), *survey.leftovers()])
     entries = []
     for name, value in survey.values.items():
@@ -58,7 +58,10 @@ def draft_settings(arguments: RosArguments, node: str, parameters: Sequence[str]
 
 
 def first_bounds(value: Any, low: float, high: float, step: float) -> dict[str, Any]:
-    """Bounds or choices about the live `value`, within the range that its node declares."""
+    """Bounds or choices about the live `value`, within the range that its node declares.
+
+    That range is from `low` to `high`. Its `step` is 0 if any value in between is allowed.
+    """
     if isinstance(value, bool | str):
         return {"choices": [False, True] if isinstance(value, bool) else [value]}
     whole = isinstance(value, int)

@@ -11,17 +11,21 @@ from wp_controller.rigs.command.names import nodes_of
 from wp_controller.ros.parameter_client import ParameterClient
 from wp_controller.ros.process import Process
 
-PATIENCE = 10.0  # s
+PATIENCE = 10.0  # s that a node has to answer
 
 Check = Callable[[], None]  # raises Stopped to end a wait
 
 
 def client_for(process: Process, names: Collection[str]) -> ParameterClient:
+    """A client for the nodes of `names`, which have the form `/node:name`."""
     return ParameterClient(process, nodes_of(names)[0], names)
 
 
 class LiveValues:
-    """For `names` of the form `/node:name`. A node that does not answer raises Stopped."""
+    """Writes and compares the parameters `names`, each of the form `/node:name`.
+
+    A node that does not answer within `patience` seconds raises Stopped.
+    """
 
     def __init__(
         self,
@@ -35,10 +39,10 @@ class LiveValues:
     def connected(self) -> bool:
         return not self._client.missing()
 
-    def put(
+    def write(
         self, values: Mapping[str, Any], patience: float = PATIENCE, check: Check = lambda: None
     ) -> str:
-        """Returns why the nodes do not have `values` afterwards, or nothing if they do."""
+        """Set `values`. Returns why the nodes do not have them afterwards, or nothing."""
         written, refusal = self._client.write(values), ""
 
         def answered() -> bool | None:

@@ -12,7 +12,10 @@ MOST_FILES = 100
 
 
 def keep_output(run: Path, trial: int, program: Program) -> str:
-    """Returns the file's name within `run`. The oldest files make room for it."""
+    """Write what `program` printed to a file, and return that file's name within `run`.
+
+    The oldest files are deleted, so that at most MOST_FILES stay.
+    """
     name = f"{FOLDER}/trial-{trial:04}.log"
     streams = {"stdout": program.stdout, "stderr": program.stderr}
     text = "".join(f"--- {key} ---\n{tail.text().rstrip()}\n" for key, tail in streams.items())

@@ -13,17 +13,18 @@ from wp_controller.tuning.job import Job
 from wp_controller.tuning.run_values import read_values
 
 if TYPE_CHECKING:
-    from wp_controller.rigs.command.survey import Survey
+    from wp_controller.rigs.command.survey import ParameterSurvey
 
 CommandJob = Job[CommandSettings]
 
 
 def command_problems(settings: CommandSettings) -> list[str]:
+    """Why the trial's program, or the stop's, cannot be run."""
     commands = {"command": settings.trial_command(), "stop.command": settings.stop_command()}
     return [f"{key}: {why}" for key, each in commands.items() if each and (why := each.problem())]
 
 
-def with_live_values(job: CommandJob, survey: Survey) -> tuple[CommandJob, list[str]]:
+def with_live_values(job: CommandJob, survey: ParameterSurvey) -> tuple[CommandJob, list[str]]:
     """The job with its originals, starts and types, and what stands in the way of running it."""
     if problems := [*survey.problems(), *survey.leftovers()]:
         return job, problems

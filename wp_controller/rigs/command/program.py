@@ -6,14 +6,15 @@ import os
 import shutil
 import subprocess
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from wp_controller.rigs.command.processes import MARK
 
-KEPT = 1 << 16  # bytes of each output stream
+KEPT = 1 << 16  # bytes of each output stream, and so the longest line that can give a cost
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,12 @@ class Tail:
         """What was printed. Ask once the program's processes have ended."""
         self._thread.join(1.0)
         dropped = self._total - len(self._data)
-        return f"[{dropped} bytes left out] " * (dropped > 0) + self._data.decode(errors="replace")
+        note = (
+            f"[{dropped} bytes left out: only the last {KEPT >> 10} KiB are kept] "
+            if dropped
+            else ""
+        )
+        return note + self._data.decode(errors="replace")
 
     def last_line(self) -> str:
         """The last line that is not blank."""
@@ -87,6 +93,16 @@ class Program:
         )
         self.stdout = Tail(self.process.stdout)
         self.stderr = Tail(self.process.stderr)
+
+    def when_ended(self, call: Callable[[], None]) -> None:
+        """Call `call` from another thread as soon as the program has ended."""
+
+        def wait() -> None:
+            self.process.wait()
+            with suppress(Exception):  # whoever asked may have gone by now
+                call()
+
+        threading.Thread(target=wait, daemon=True).start()
 
     def failure(self) -> str:
         """How it ended badly, with its last complaint. Empty if its exit status is 0."""

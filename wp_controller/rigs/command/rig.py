@@ -35,22 +35,27 @@ if TYPE_CHECKING:
 
 
 class CommandRig(Rig):
-    """Lives in the tuner node where there is ROS. With plain names it also works without."""
+    """Runs a program for each trial, inside the tuner node.
+
+    It also works on a computer without ROS, if no parameter and no stop service needs it.
+    """
 
     def __init__(self, node: TunerNode | NoNode, job: CommandJob, locks: list[int]) -> None:
         self._node = node
         self._locks = locks
         self._settings = job.settings
+        self._wake = node.wake if isinstance(node, NoNode) else node.process.wake
+        self._failed_stop: Stopped | None = None
         self._groups = {p.group for p in job.parameters if p.group}
         job = replace(job, robot={"mark": secrets.token_hex(8)} | job.robot)
         arrays = {}
         if node.process and (names := list(on_nodes(job.old))):
             from wp_controller.rigs.command.live_values import client_for
-            from wp_controller.rigs.command.survey import Survey
+            from wp_controller.rigs.command.survey import ParameterSurvey
 
             client = client_for(node.process, names)
             node.wait(lambda: not client.missing(), f"the parameters of {', '.join(client.nodes)}")
-            job, problems = with_live_values(job, Survey(client, names))
+            job, problems = with_live_values(job, ParameterSurvey(client, names))
             refuse(problems)
             arrays = client.arrays
             self.identity = {"earlier": job.robot["earlier"]}
@@ -116,28 +121,33 @@ class CommandRig(Rig):
                 yield
 
     def run(self, trial: Trial) -> Episode:
+        self._raise_failed_stop()
         if not self._node.started:
             self._make_safe("a pause was asked for")
         self._node.wait_for_start()
         originals, nodes = self._stop.plan.originals, self._stop.nodes
         values = {n: type(originals[n])(v) for n, v in on_nodes(trial.values).items()}
-        if nodes and (problem := nodes.put(values, check=self._node.check)):
+        if nodes and (problem := nodes.write(values, check=self._node.check)):
             self._make_safe(problem)
             return Episode("invalid", reason=problem)
         self._node.check()
         program = self._launch(trial.id, trial.values | values)
-        episode, strays = self._outcome(program)
+        episode, left_processes = self._outcome(program)
         completed = episode.ending == "completed"
         if nodes and completed and (changed := nodes.difference(values, check=self._node.check)):
             episode = Episode("invalid", reason=f"after the trial, {changed}")
-        try:
-            if strays or episode.ending != "completed":
+        if left_processes or episode.ending != "completed":
+            try:
                 self._make_safe(episode.reason or "the command left processes behind")
-        finally:
-            if episode.ending != "completed":
-                file = keep_output(self._folder, trial.id, program)
-                episode = replace(episode, reason=f"{episode.reason}; see {file}")
-        return episode
+            except Stopped as error:  # the trial is journalled first, or `resume` would repeat it
+                self._failed_stop = error
+        if episode.ending == "completed":
+            return episode
+        file = keep_output(self._folder, trial.id, program)
+        return replace(episode, reason=f"{episode.reason}; see {file}")
+
+    def finish(self, values: dict[str, Value]) -> None:
+        self._raise_failed_stop()
 
     def publish(self, record: Record, tally: Record) -> None:
         self._node.publish(record, tally)
@@ -154,9 +164,10 @@ class CommandRig(Rig):
     def _outcome(self, program: Program) -> tuple[Episode, bool]:
         """Wait for the command, and end its processes. Also says whether any had to be ended."""
         mark, session, timeout = self._stop.plan.mark, program.process.pid, self._settings.timeout
+        program.when_ended(self._wake)
         in_time = self._node.wait(lambda: program.process.poll() is not None, timeout=timeout)
-        strays = bool(find_processes(mark, session))
-        if strays and not end_processes(mark, session):
+        left_processes = bool(find_processes(mark, session))
+        if left_processes and not end_processes(mark, session):
             raise Stopped("a process of the command cannot be ended")
         self._note_session(None)
         failure = program.failure()
@@ -164,8 +175,10 @@ class CommandRig(Rig):
         if not in_time:
             failure = f"did not end within {timeout:g} s (trial_timeout)"
         if episode.ending == "tripped":
-            return replace(episode, reason="the command reported a trip"), strays
-        return Episode("invalid", reason=f"the command {failure}") if failure else episode, strays
+            return replace(episode, reason="the command reported a trip"), left_processes
+        if failure:
+            return Episode("invalid", reason=f"the command {failure}"), left_processes
+        return episode, left_processes
 
     def _note_session(self, session: int | None) -> None:
         self._stop.situation = session
@@ -174,6 +187,10 @@ class CommandRig(Rig):
     def _make_safe(self, cause: str) -> None:
         if not self._stop.make_safe(OWN_PATIENCE):
             raise Stopped(f"{cause}, and then {self._stop.problem}")
+
+    def _raise_failed_stop(self) -> None:
+        if self._failed_stop:
+            raise self._failed_stop
 
     @contextmanager
     def _folder_lock(self) -> Iterator[int]:

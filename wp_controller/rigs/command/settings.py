@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wp_controller.errors import BadInput
-from wp_controller.rigs.command.names import check_ros_name, nodes_of
+from wp_controller.rigs.black_box_settings import BlackBoxSettings
+from wp_controller.rigs.command.names import nodes_of
 from wp_controller.rigs.command.program import Command
+from wp_controller.rigs.ros_names import check_ros_name, check_stop_service
 from wp_controller.schema import setting
 from wp_controller.schema.arguments import RosArguments
 from wp_controller.schema.parameter_list import LiveParameter
@@ -21,25 +23,25 @@ STOP_ACTIONS = ("service", "command", "none")
 
 
 @dataclass(frozen=True)
-class CommandSettings(RunSettings):
+class CommandSettings(BlackBoxSettings):
     """A program runs each trial, and prints its cost."""
 
     command: tuple[str, ...] = setting(
-        (), "`command`: the program that runs a trial and prints its cost, then its arguments"
+        (), "The program that runs a trial on the rig `command`, followed by its arguments"
     )
     command_folder: str = setting(
-        "", "`command`: where the commands run. Default: the settings file's folder"
-    )
-    trial_timeout: float | None = setting(
-        None, "`command`: longest run of the command. Default: 600", "s", positive=True
+        "",
+        "Where the rig `command` runs its programs. The default is the settings file's folder",
     )
 
     @property
     def timeout(self) -> float:
+        """How long the command may run, in s."""
         return self.trial_timeout or TIMEOUT
 
     @property
     def nodes(self) -> list[str]:
+        """The nodes whose parameters are tuned."""
         return nodes_of(p.name for p in self.parameters)
 
     @property
@@ -61,12 +63,7 @@ class CommandSettings(RunSettings):
         self._check_stop()
         for name in (p.name for p in self.parameters if ":" in p.name):
             check_ros_name(f"parameters.{name}", name.partition(":")[0])
-        for limit in fields(self.limits):
-            if limit.name != "trips_in_a_row" and getattr(self.limits, limit.name) != limit.default:
-                raise BadInput(
-                    f"limits.{limit.name}: the rig `command` does not see the plant. Check the "
-                    "limit in the command, and print `inf` when it is passed"
-                )
+        super().check()
 
     def resolved(self, arguments: RosArguments) -> CommandSettings:
         parameters = [
@@ -100,10 +97,7 @@ class CommandSettings(RunSettings):
                 f"stop.action: {what}. A wheel keeps turning after its sender dies, so choose "
                 "`service` (call stop.service), `command` (run stop.command) or `none`"
             )
-        if (stop.action == "service") != bool(stop.service):
-            raise BadInput("stop.service: names the Trigger service, when stop.action is `service`")
-        if stop.service:
-            check_ros_name("stop.service", stop.service)
+        check_stop_service(stop)
         if (stop.action == "command") != bool(stop.command):
             raise BadInput("stop.command: is the program to run, when stop.action is `command`")
 

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from wp_controller.errors import Stopped
 from wp_controller.rigs.command.backups import Backups
-from wp_controller.rigs.command.preparation import CommandJob
 from wp_controller.rigs.command.processes import end_processes
 from wp_controller.rigs.command.program import Command, Program
 from wp_controller.tuning.stop_action import StopAction
 
 if TYPE_CHECKING:
+    from wp_controller.rigs.command.preparation import CommandJob
     from wp_controller.ros.process import Process
 
 ANSWER_TIME = 2.0  # s that a service has to answer, in one attempt
@@ -27,7 +27,7 @@ PAUSE = 0.25  # s between two attempts
 class StopPlan:
     """All that a stop needs to know. It pickles, for the watchdog."""
 
-    mark: str  # that the trials' processes carry
+    mark: str  # the value of WP_RUN in the processes of the trials
     service: str  # by its full name, or empty
     command: Command | None
     originals: dict[str, Any]
@@ -37,6 +37,7 @@ class StopPlan:
     def of(
         cls, job: CommandJob, process: Process | None, arrays: dict[tuple[str, str], list[Any]]
     ) -> StopPlan:
+        """The plan for `job`. `process` is None on a computer without ROS."""
         service = job.settings.stop.service
         if process and service:
             service = process.node.resolve_service_name(service)
@@ -75,25 +76,28 @@ class RunCommand(StopAction):
 
 
 class CommandStop(StopAction):
-    """Its `situation` is the session of the command that is running, if one is."""
+    """Ends the command's processes, stops the plant, and puts the original values back.
+
+    Its `situation` is the session id of the command that is running, or None.
+    """
 
     def __init__(self, process: Process | None, plan: StopPlan) -> None:
         self.plan = plan
-        self._brake: StopAction | None = None
+        self._plant_stop: StopAction | None = None
         self.nodes = None
         if plan.command:
-            self._brake = RunCommand(plan.command, f"{plan.mark}-stop")
+            self._plant_stop = RunCommand(plan.command, f"{plan.mark}-stop")
         if process:
             from wp_controller.rigs.command.live_values import LiveValues
             from wp_controller.ros.stop_action import CallService
 
             if plan.service:
-                self._brake = CallService(process, plan.service)
+                self._plant_stop = CallService(process, plan.service)
             if plan.originals:
                 self.nodes = LiveValues(process, plan.originals, plan.arrays)
 
     def connected(self) -> bool:
-        return all(part.connected() for part in (self._brake, self.nodes) if part)
+        return all(part.connected() for part in (self._plant_stop, self.nodes) if part)
 
     def carry_out(self, patience: float) -> bool:
         """The backup goes only once everything is confirmed."""
@@ -102,7 +106,10 @@ class CommandStop(StopAction):
         return safe
 
     def make_safe(self, patience: float) -> bool:
-        """Take each step in turn, and again those that fail. No step waits for a failed one."""
+        """Take the three steps, and repeat those that fail for `patience` seconds.
+
+        A step that fails does not hold up the next. True once all three are confirmed.
+        """
         deadline = time.monotonic() + patience
         steps = [self._end_command, self._stop_plant, self._restore]
         while failed := {step: problem for step in steps if (problem := step())}:
@@ -119,15 +126,15 @@ class CommandStop(StopAction):
         return "" if ended else "a process of the command cannot be ended"
 
     def _stop_plant(self) -> str:
-        if not self._brake or self._brake.carry_out(ANSWER_TIME):
+        if not self._plant_stop or self._plant_stop.carry_out(ANSWER_TIME):
             return ""
         if self.plan.service:
             return f"{self.plan.service} has not reported success"
-        return f"stop.command failed: {self._brake.problem}"
+        return f"stop.command failed: {self._plant_stop.problem}"
 
     def _restore(self) -> str:
         try:
-            problem = self.nodes.put(self.plan.originals, ANSWER_TIME) if self.nodes else ""
+            problem = self.nodes.write(self.plan.originals, ANSWER_TIME) if self.nodes else ""
         except Stopped as error:
             problem = str(error)
         return problem and f"the original values are not back: {problem}"

@@ -11,13 +11,13 @@ from typing import Any
 from wp_controller.core.parameters import Parameter, Value
 from wp_controller.errors import BadInput
 from wp_controller.files.target import target
-from wp_controller.rigs.command.backups import Backups
+from wp_controller.rigs.command.backups import Backups, LeftBackup
 from wp_controller.ros.parameter_client import ParameterClient
 from wp_controller.spelling import advice
 from wp_controller.tuning.result import TYPE_NAMES
 
 
-class Survey:
+class ParameterSurvey:
     """Reads `names`, each of the form `/node:name`. `values` has those that can be tuned."""
 
     def __init__(self, client: ParameterClient, names: Collection[str]) -> None:
@@ -31,15 +31,14 @@ class Survey:
         return [f"{name} {problem}" for name in self._names if (problem := self._problem(name))]
 
     def leftovers(self) -> Iterator[str]:
-        """A problem for each node that still has the values of a run that was cut off."""
-        for file, folder, originals in Backups(self._names).read():
-            reachable = [name for name in originals if target(name)[0] in self._client.nodes]
-            live = self._client.fetch(reachable)
-            if left := [name for name, (value, _) in live.items() if value != originals[name]]:
+        """A problem for each run that was cut off, and whose values may still be on the nodes."""
+        for backup in Backups(self._names).read():
+            if problem := self._leftover(backup):
+                folder = shlex.quote(str(backup.run))
                 yield (
-                    f"the value of {left[0]} is left over from a run that was cut off. Put the "
-                    f"originals back with `wp-controller restore {shlex.quote(str(folder))}`. If "
-                    f"you mean to keep the live ones, delete {file}."
+                    f"{problem} from a run that was cut off. Put the originals back with "
+                    f"`wp-controller restore {folder}`. If you mean to keep the live ones, delete "
+                    f"{backup.file}."
                 )
 
     def allowed(self, name: str) -> tuple[float, float, float]:
@@ -57,6 +56,16 @@ class Survey:
             remedy = "Add it to `choices`" if written.choices else "Widen its bounds"
             raise BadInput(f"{written.name} is {live!r} now, which the settings rule out. {remedy}")
         return Parameter(**asdict(written) | fields | {"start": live if start is None else start})
+
+    def _leftover(self, backup: LeftBackup) -> str:
+        nodes, originals = self._client.nodes, backup.originals
+        elsewhere = [name for name in originals if target(name)[0] not in nodes]
+        for name, (value, _) in self._client.fetch(sorted(originals.keys() - elsewhere)).items():
+            if value != originals[name]:
+                return f"the value of {name} is left over"
+        if elsewhere and backup.node in nodes:  # a new backup would replace its only record
+            return f"the value of {elsewhere[0]} may be left over"
+        return ""
 
     def _choices(self, written: Parameter) -> dict[str, Any]:
         name, kind = written.name, type(self.values[written.name])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import signal
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,6 +15,7 @@ from wp_controller.tuning.journal import Record
 
 
 def has_ros() -> bool:
+    """Whether the tuner node can be started."""
     try:
         import_module("wp_controller.ros.tuner_node")
     except ImportError:
@@ -30,6 +32,11 @@ class NoNode:
     def __init__(self) -> None:
         self.checks: list[Callable[[], None]] = []
         self._signalled = ""
+        self._woken = threading.Event()
+
+    def wake(self) -> None:
+        """Make `wait` look at its condition now. Any thread may call it."""
+        self._woken.set()
 
     @contextmanager
     def taking_signals(self) -> Iterator[NoNode]:
@@ -40,18 +47,21 @@ class NoNode:
             yield self
 
     def check(self) -> None:
+        """Raise Stopped if the run must stop."""
         if self._signalled:
             raise Stopped(f"it received {self._signalled}")
         for check in self.checks:
             check()
 
     def wait(self, until: Callable[[], object], what: str = "", timeout: float = math.inf) -> bool:
+        """Whether `until()` came to hold within `timeout` seconds."""
         deadline = time.monotonic() + timeout
         while True:
             self.check()
             if (done := bool(until())) or time.monotonic() >= deadline:
                 return done
-            time.sleep(0.005)
+            self._woken.wait(0.02)
+            self._woken.clear()
 
     def wait_for_start(self) -> None:
         self.check()

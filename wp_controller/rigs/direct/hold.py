@@ -23,9 +23,9 @@ class Hold:
     output is 0, because the plant's own servo holds.
     """
 
-    def __init__(self, settings: DirectSettings, most: Array) -> None:
+    def __init__(self, settings: DirectSettings, largest_output: Array) -> None:
         self._settings = settings
-        self._most = most
+        self._largest_output = largest_output
         self._p, self._i, self._d = map(settings.hold_gain, "pid")
         self._feedforward = float(settings.interface == "velocity")
         self._last_command: Array | None = None
@@ -36,24 +36,32 @@ class Hold:
         self.integral = self.load = load
 
     def output(self, reference: Array, sample: Sample, step: float) -> Array:
-        """The output for each joint.
+        """The output in N m, rad/s or rad, shape (joints,).
 
         Args:
-            reference: Rows of position and velocity, each of shape (joints,).
+            reference: Rows of position (rad) and velocity (rad/s), each of shape (joints,).
             step: The time to integrate over, in s.
         """
         error = reference[0] - sample.position
-        self.integral = clip(self.integral + self._i * error * step, self._most)
+        self.integral = clip(self.integral + self._i * error * step, self._largest_output)
         feedback = self._p * error + self.integral + self._d * (reference[1] - sample.velocity)
         return feedback + self._feedforward * reference[1]
 
     def observe(self, output: Array, command: Array, step: float) -> None:
-        """Take note of every output, whoever gave it, and its command, `step` s after the last."""
-        self.load = self.load + smoothing(step, LOAD_TIME) * (clip(output, self._most) - self.load)
+        """Note an output of the hold or of a policy, `step` s after the one before.
+
+        `output` and the `command` that was sent for it have the shape (joints,).
+        """
+        self.load = self.load + smoothing(step, LOAD_TIME) * (
+            clip(output, self._largest_output) - self.load
+        )
         self._last_command = command
 
     def way_to(self, pose: Array, sample: Sample) -> Motion:
-        """Brake, then go to `pose` (rad). It starts where the command takes no step."""
+        """A motion that brakes and then goes to `pose`, in rad, shape (joints,).
+
+        It starts so far from the plant that the command does not jump.
+        """
         room = 0.5 * per_joint(self._settings.limits.tracking_error, len(pose))
         start = sample.position + clip(self._sag(sample), room)
         rest = start + sample.velocity * BRAKE_TIME / 2

@@ -32,6 +32,7 @@ class Inquiry:
     def __init__(self, process: Process) -> None:
         self._process = process
         self._deadline = time.monotonic() + DISCOVERY
+        self._callers: dict[str, Caller] = {}
         self._descriptions: list[String] = []
         process.node.create_subscription(
             String, "robot_description", self._descriptions.append, LATCHED
@@ -39,6 +40,9 @@ class Inquiry:
 
     def describe_plant(self) -> PlantDescription:
         """What the plant says now."""
+        self._process.spin_until(
+            lambda: all(caller.ready for caller in self._subscribers().values()), SERVICE_LAG
+        )
         subscribers = self._ask()
         while not named_interfaces(subscribers) and self._wait_for_others(set(subscribers)):
             subscribers = self._ask()
@@ -48,27 +52,28 @@ class Inquiry:
         return PlantDescription(subscribers, robot)
 
     def _ask(self) -> dict[str, dict[str, Any]]:
-        process = self._process
-        callers = {
-            name: Caller(process.node, GetParameters, f"{name}/get_parameters")
-            for name in self._subscribers()
-        }
-        process.spin_until(lambda: all(caller.ready for caller in callers.values()), SERVICE_LAG)
-        return {name: _parameters(process, caller) for name, caller in callers.items()}
+        return {name: _parameters(self._process, self._callers[name]) for name in self._reachable()}
 
-    def _wait_for_others(self, known: set[str]) -> bool:
-        """Whether a subscriber beyond `known` shows before the deadline."""
+    def _wait_for_others(self, asked: set[str]) -> bool:
+        """Whether a subscriber beyond those `asked` can be reached before the deadline."""
         left = self._deadline - time.monotonic()
-        return self._process.spin_until(lambda: self._subscribers() - known, left)
+        return self._process.spin_until(lambda: set(self._reachable()) - asked, left)
 
-    def _subscribers(self) -> set[str]:
+    def _reachable(self) -> list[str]:
+        return [name for name, caller in self._subscribers().items() if caller.ready]
+
+    def _subscribers(self) -> dict[str, Caller]:
+        """The nodes that subscribe to `commands`, each with a Caller that reads its parameters."""
         node = self._process.node
         found = node.get_subscriptions_info_by_topic(node.resolve_topic_name("commands"))
-        return {
+        names = {
             f"{each.node_namespace.rstrip('/')}/{each.node_name}"
             for each in found
             if each.node_name != UNNAMED
         }
+        for name in names - self._callers.keys():
+            self._callers[name] = Caller(node, GetParameters, f"{name}/get_parameters")
+        return {name: self._callers[name] for name in sorted(names)}
 
 
 def _parameters(process: Process, caller: Caller) -> dict[str, Any]:

@@ -29,23 +29,23 @@ class CommandInterface:
         self._name = settings.interface
         self._lower = per_joint(limits.lower, count, -np.inf)
         self._upper = per_joint(limits.upper, count)
-        self.saturation = per_joint(limits.command, count)
-        self.most = self.saturation  # no output that is sent is larger
+        self.saturation = per_joint(limits.command, count)  # outputs are clipped here, with no trip
+        self.largest_output = self.saturation
         if self._name == "effort":
-            self.most = np.minimum(self.saturation, per_joint(limits.effort, count))
+            self.largest_output = np.minimum(self.saturation, per_joint(limits.effort, count))
 
     def command(self, drive: Drive) -> Array:
-        """What to send, within the limits."""
-        output = clip(drive.output, self.most)
+        """The command for `drive`, within the limits."""
+        output = clip(drive.output, self.largest_output)
         if self._name == "position":
             return np.clip(drive.reference[0] + output, self._lower, self._upper)
         return output
 
     def demanded_effort(self, output: Array) -> Array | None:
-        """The effort that `output` asks for. None unless commands are efforts."""
+        """The effort in N m that `output` asks for. None unless commands are efforts."""
         return clip(output, self.saturation) if self._name == "effort" else None
 
 
 def clip(values: Array, size: Array) -> Array:
-    """Into ±size. np.clip takes several times as long."""
+    """Clip `values` to ±`size`, of the same shape. np.clip takes several times as long."""
     return np.minimum(np.maximum(values, -size), size)

@@ -38,7 +38,7 @@ class JointPolicy:
         stated = per_joint(settings.hold.load, len(self.joints), 0.0)
         self.load = self._per_joint("load", stated if load is None else load)
         self._settings = settings
-        self._tour = settings.path()
+        self._motion = settings.path()
         self._actor = Actor(settings.what_to_tune()[0], Trial(0, self.values))
         self._commands = CommandInterface(settings)
         self.reset()
@@ -79,7 +79,7 @@ class JointPolicy:
             reference = _finite("reference", reference, (3, len(self.joints)))
         if last is None:
             saturation = self._commands.saturation
-            self._loop = PolicyLoop(self._tour, time, saturation, self.load, self._previous)
+            self._loop = PolicyLoop(self._motion, time, saturation, self.load, self._previous)
             self._turns = extra_turns(self._settings, position) * (reference is None)
         self._last = sample
         unwound = sample._replace(position=position - self._turns)

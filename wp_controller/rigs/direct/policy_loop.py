@@ -15,7 +15,9 @@ FADE_TIME = 0.2  # s over which the step from the output before to the policy's 
 
 
 class PolicyLoop:
-    """Follows the tour from the time `began` (s), and integrates the error.
+    """Follows the motion from the time `began` (s), and integrates the error.
+
+    Outputs are in N m, rad/s or rad, as the commands are.
 
     Args:
         saturation: The largest command, shape (joints,).
@@ -24,27 +26,30 @@ class PolicyLoop:
     """
 
     def __init__(
-        self, tour: Motion, began: float, saturation: Array, load: Array, previous: Array | None
+        self, motion: Motion, began: float, saturation: Array, load: Array, previous: Array | None
     ) -> None:
         self.load = load
-        self._tour = tour
+        self._motion = motion
         self._saturation = saturation
         self._previous = previous
-        self._loops = np.array_equal(tour.knots[0], tour.knots[-1])
+        self._repeats = np.array_equal(motion.knots[0], motion.knots[-1])
         self._began = self._time = began
-        self._integral = np.zeros_like(tour.start)
+        self._integral = np.zeros_like(motion.start)
         self._jump: Array | None = None
 
     def step(
         self, sample: Sample, actor: Actor, reference: Array | None = None
     ) -> tuple[Drive, Array]:
-        """The drive for this sample, and its output without exploration noise.
+        """The drive for this sample, and its output without exploration noise, shape (joints,).
 
-        `reference` replaces the tour's. Its rows are position, velocity and acceleration.
+        Args:
+            reference: Replaces the motion's. Shape (3, joints), in rad, rad/s and rad/s².
         """
         elapsed = sample.time - self._began
         if reference is None:
-            reference = self._tour.at(elapsed % self._tour.duration if self._loops else elapsed)
+            reference = self._motion.at(
+                elapsed % self._motion.duration if self._repeats else elapsed
+            )
         error, rate = reference[0] - sample.position, reference[1] - sample.velocity
         self._integral += error * (sample.time - self._time)
         self._time = sample.time
@@ -52,10 +57,11 @@ class PolicyLoop:
         mean, output = actor.act(np.concatenate([*state, [elapsed]]))
         if not np.isfinite(output).all():
             raise Stopped("the policy gave a command that is not finite")
-        carried = self._carried(mean, elapsed)
-        return Drive(reference, output + carried), mean + carried
+        offset = self._offset(mean, elapsed)
+        return Drive(reference, output + offset), mean + offset
 
-    def _carried(self, mean: Array, elapsed: float) -> Array:
+    def _offset(self, mean: Array, elapsed: float) -> Array:
+        """What is added to the policy's output: the load, and the fading step from before."""
         if elapsed >= FADE_TIME or self._previous is None:
             return self.load
         if self._jump is None:

@@ -27,7 +27,7 @@ from wp_controller.ros.process import Process, helper_process
 from wp_controller.ros.receiver import Receiver
 from wp_controller.ros.rig import RosRig, lacking
 from wp_controller.ros.running_cost import follow_running_cost
-from wp_controller.ros.stop_action import CallService, Publish
+from wp_controller.ros.stop_action import CallService, KeepLastCommand, Publish
 from wp_controller.ros.tuner_node import TunerNode
 from wp_controller.ros.watchdog import Watchdog
 from wp_controller.spelling import listing
@@ -36,20 +36,7 @@ from wp_controller.tuning.journal import read_journal
 from wp_controller.tuning.progress import say
 from wp_controller.tuning.stop_action import StopAction
 
-LOCKSTEP_PATIENCE = 3.0  # s: a plant in lock-step does not move while it is late
-
-
-class KeepLastCommand(StopAction):
-    """A position servo stays at its last command, so it is safe once no more are sent."""
-
-    def __init__(self, process: Process) -> None:
-        pass
-
-    def connected(self) -> bool:
-        return True
-
-    def carry_out(self, patience: float) -> bool:
-        return True
+LOCKSTEP_PATIENCE = 3.0  # s, the least `stale_after` in lock-step, where a late plant stands still
 
 
 class DirectRig(RosRig):
@@ -60,10 +47,10 @@ class DirectRig(RosRig):
         super().__init__(node, job)
         self._settings = settings = job.settings
         self._runner = Runner(settings, job.policy)
-        stale_after = settings.limits.stale_after
+        self._stale_after = settings.limits.stale_after  # s
         if settings.lockstep:
-            stale_after = max(stale_after, LOCKSTEP_PATIENCE)
-        self._states = JointStates(settings.joints, stale_after)
+            self._stale_after = max(self._stale_after, LOCKSTEP_PATIENCE)
+        self._states = JointStates(settings.joints, self._stale_after)
         self._publisher = node.ros.create_publisher(Float64MultiArray, "commands", 10)
         self._inquiry = Inquiry(node.process)
         self._message = Float64MultiArray()
@@ -108,7 +95,8 @@ class DirectRig(RosRig):
     def engaged(self, folder: Path) -> Iterator[None]:
         node, make = self._node, self._stop_action()
         stop = make(node.process)
-        watchdog = self._watchdog = Watchdog(make, self._settings.stop.patience, folder)
+        patience, with_ros = self._settings.stop.patience, make is not KeepLastCommand
+        watchdog = self._watchdog = Watchdog(make, patience, folder, with_ros=with_ros)
         node.checks += [watchdog.check, self._receiver.check]
         with closing(watchdog), self._receiver.running():
             self._connect(stop)
@@ -118,19 +106,16 @@ class DirectRig(RosRig):
             self._check_meaning(folder)  # the controller may have been switched during the wait
             self._wait_to_begin()  # and asking takes time
             self._states.strict = True
-            sample = self._states.sample
-            assert sample
-            refuse(list(start_problems(self._settings, sample)))  # with no stop action to drop it
+            node.wait(lambda: self._states.sample)
+            assert self._states.sample
+            # A refusal comes before the watchdog is armed, as the stop action could drop a load.
+            refuse(list(start_problems(self._settings, self._states.sample)))
             node.checks.append(self._check_states)
             with watchdog.guarding(stop, node.check):
                 try:
                     yield
                 finally:
-                    self._driving = False
-                    if self._lock.acquire(timeout=0.1):  # the last command goes first, if it can
-                        self._lock.release()
-                    if self._settings.interface == "velocity":
-                        self._send_zeros()
+                    self._let_go()
 
     def run(self, trial: Trial) -> Episode:
         if not self._node.started:
@@ -141,7 +126,7 @@ class DirectRig(RosRig):
         assert log
         if costs:
             end = log.end - 1e-7
-            self._node.wait(lambda: costs.latest >= end, timeout=self._settings.limits.stale_after)
+            self._node.wait(lambda: costs.latest >= end, timeout=self._stale_after)
         return log.episode(self._cost)
 
     def finish(self, values: dict[str, float]) -> None:
@@ -177,13 +162,14 @@ class DirectRig(RosRig):
         refuse(meaning_problems(self._settings, self._inquiry.describe_plant(), has_run))
 
     def _drive(self, trial: Trial | None) -> None:
+        """Run `trial`, or with None bring the plant to rest, and wait until that is done."""
         with self._lock:
             self._runner.begin(trial)
             self._driving = True
             self._answer()
         self._node.wait(lambda: self._runner.idle)
-        while self._runner.stray_trips:
-            say(f"Between trials, {self._runner.stray_trips.pop(0)}. The hold gains took over.")
+        while self._runner.trips_between:
+            say(f"Between trials, {self._runner.trips_between.pop(0)}. The hold gains took over.")
 
     def _take(self, message: JointState) -> None:
         with self._lock:
@@ -197,8 +183,20 @@ class DirectRig(RosRig):
                     self._begin_stop()
                 raise
 
+    def _let_go(self) -> None:
+        """Send no more commands. The stop action follows."""
+        self._driving = False
+        if self._lock.acquire(timeout=0.1):  # the last command goes first, unless the policy hangs
+            self._lock.release()
+        try:
+            self._watchdog.check()
+        except Stopped:  # a command that was on its way during a freeze may have undone its stop
+            self._begin_stop()
+        if self._settings.interface == "velocity":
+            self._send_zeros()
+
     def _begin_stop(self) -> None:
-        """Do not wait for the main thread, which a terminal or a disk may be blocking."""
+        """Send the stop at once: the main thread may be blocked by a terminal or a disk."""
         settings = self._settings
         if settings.lockstep:
             return
@@ -211,13 +209,14 @@ class DirectRig(RosRig):
         self._publisher.publish(Float64MultiArray(data=[0.0] * len(self._settings.joints)))
 
     def _answer(self) -> None:
+        """Send the command for the latest sample, if it needs one. The caller holds the lock."""
         runner, lockstep = self._runner, self._settings.lockstep
         if not (self._driving and self._unanswered) or (lockstep and runner.idle):
             return
-        self._watchdog.check()
         self._receiver.check()
         sample, self._unanswered, was_idle = self._unanswered, None, runner.idle
         self._message.data = array.array("d", runner.step(sample).tobytes())
+        self._watchdog.check()  # it takes over if this process freezes during the step
         if self._driving:
             self._publisher.publish(self._message)
         if lockstep:

@@ -13,19 +13,27 @@ from wp_controller.rigs.direct.trial_log import TrialLog
 
 
 class PolicyRollout:
-    """Follows the tour from the time `began` (s), with a bumpless start from the hold."""
+    """Follows the motion from the time `began` (s), with a bumpless start from the hold."""
 
     def __init__(
-        self, tour: Motion, hold: Hold, monitor: Monitor, interface: CommandInterface, began: float
+        self,
+        motion: Motion,
+        hold: Hold,
+        monitor: Monitor,
+        interface: CommandInterface,
+        began: float,
     ) -> None:
         self._monitor = monitor
         self._interface = interface
-        self._loop = PolicyLoop(tour, began, interface.saturation, hold.integral, hold.load)
+        self._loop = PolicyLoop(motion, began, interface.saturation, hold.integral, hold.load)
 
     def step(
         self, sample: Sample, actor: Actor, noisy: bool, log: TrialLog | None
     ) -> tuple[Drive, Trip | None]:
-        """The output for this sample, and the limit that it has passed, if any."""
+        """The output for this sample, and the limit that it has passed, if any.
+
+        `noisy` says whether the actor adds exploration noise. The sample is added to any `log`.
+        """
         drive, quiet = self._loop.step(sample, actor)
         reference = drive.reference
         trip = self._monitor.check(sample, reference, self._interface.demanded_effort(quiet), noisy)

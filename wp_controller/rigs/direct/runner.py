@@ -27,7 +27,7 @@ SPEED_TIME = 0.05  # s over which the speed is averaged
 REST_TIME = 0.15  # s of slow motion that count as rest
 RECOVERY_TIME = 0.6  # s after a trial in which a limit that is passed is still the trial's doing
 
-Script = Generator[Drive, None, None]  # yields once for each sample
+Steps = Generator[Drive, None, None]  # a part of the state machine, which yields once a sample
 
 
 class Runner:
@@ -37,62 +37,65 @@ class Runner:
         count = len(settings.joints)
         self._settings = settings
         self._policy = policy
-        self._tour = settings.path()
+        self._motion = settings.path()
         self._interface = CommandInterface(settings)
-        self._hold = Hold(settings, self._interface.most)
+        self._hold = Hold(settings, self._interface.largest_output)
         self._tracking_limit = per_joint(settings.limits.tracking_error, count)  # rad
         self._turns = np.zeros(count)  # rad, taken off the positions
         self._sample: Sample
-        self._step = 0.0  # s since the sample before
+        self._period = 0.0  # s since the sample before
         self._trial: Trial | None = None
-        self._script: Script | None = None
-        self._owed: TrialLog | None = None  # handed over as `log` once the plant is at rest
+        self._steps: Steps | None = None
+        self._pending_log: TrialLog | None = None  # handed over as `log` once the plant is at rest
         self._trip: Trip | None = None  # the one that the plant is recovering from
-        self._strays_in_a_row = 0
+        self._between_in_a_row = 0  # gaps between continuing trials that ended in a trip
         self.idle = False  # it has done what `begin` asked, and goes on giving commands
         self.log: TrialLog | None = None
-        self.stray_trips: list[Trip] = []  # between continuing trials, for the caller to report
+        self.trips_between: list[Trip] = []  # between continuing trials, for the caller to report
 
     def begin(self, trial: Trial | None) -> None:
         """Run `trial`, or with None just come to rest at the starting pose."""
         self._trial, self.log, self.idle = trial, None, False
 
     def step(self, sample: Sample) -> Array:
-        """The command for this sample, shape (joints,). Raises Stopped if the plant is lost."""
-        if self._script is None:
+        """The command for this sample in N m, rad/s or rad, shape (joints,).
+
+        Raises Stopped if the hold gains cannot keep the plant within its limits.
+        """
+        if self._steps is None:
             refuse(list(start_problems(self._settings, sample)))
             self._hold.take_over(starting_load(self._settings, sample))
-            self._sample, self._script = sample, self._main()
-        self._step = sample.time - self._sample.time
+            self._sample, self._steps = sample, self._main()
+        self._period = sample.time - self._sample.time
         self._sample = Sample(sample.time, sample.position - self._turns, *sample[2:])
-        drive = next(self._script)
+        drive = next(self._steps)
         command = self._interface.command(drive)
-        self._hold.observe(drive.output, command, self._step)
+        self._hold.observe(drive.output, command, self._period)
         return command
 
-    def _main(self) -> Script:
+    def _main(self) -> Steps:
         recovery_time = 0.0
         while True:
             monitor = self._monitor()
             yield from self._return(monitor, recovery_time)
-            if self._strays_in_a_row >= self._settings.limits.trips_in_a_row:
-                times = f"{self._strays_in_a_row} times in a row"
+            if self._between_in_a_row >= self._settings.limits.trips_in_a_row:
+                times = f"{self._between_in_a_row} times in a row"
                 raise Stopped(f"a limit was passed between trials {times}, last as {self._trip}")
             while not self._trial:
                 if not self.idle:
-                    self.log, self._owed, self.idle = self._owed, None, True
-                yield self._hold_at(self._tour.knots[0], monitor)
+                    self.log, self._pending_log, self.idle = self._pending_log, None, True
+                yield self._hold_at(self._motion.knots[0], monitor)
             yield from self._run()
             recovery_time = RECOVERY_TIME
 
-    def _return(self, monitor: Monitor, recovery_time: float) -> Script:
+    def _return(self, monitor: Monitor, recovery_time: float) -> Steps:
         """Brake, go to the starting pose, and settle."""
         self._count_turns()
         motion, began = self._settings.motion, self._sample.time
-        way = self._hold.way_to(self._tour.start, self._sample)
+        way = self._hold.way_to(self._motion.start, self._sample)
         speed, moved = self._sample.velocity, way.duration
         while (elapsed := self._sample.time - began) < moved + REST_TIME:
-            speed = speed + smoothing(self._step, SPEED_TIME) * (self._sample.velocity - speed)
+            speed = speed + smoothing(self._period, SPEED_TIME) * (self._sample.velocity - speed)
             if np.abs(speed).max() > motion.settle_speed:
                 moved = max(moved, elapsed)
             if elapsed > way.duration + motion.settle_timeout:
@@ -104,12 +107,13 @@ class Runner:
     def _hold_at(
         self, reference: Array, monitor: Monitor, home: bool = True, recovering: bool = False
     ) -> Drive:
-        """It integrates only at `home`, so that no trial leaves a torque to the next.
+        """One step of the hold, with a check of the limits.
 
+        It integrates only at `home`, the starting pose, so that no trial leaves a torque behind.
         While the plant is `recovering` from a trial and follows the braking path, a trip is
         that trial's. Any other ends the run.
         """
-        output = self._hold.output(reference, self._sample, self._step * home)
+        output = self._hold.output(reference, self._sample, self._period * home)
         trip = monitor.check(self._sample, reference, self._interface.demanded_effort(output))
         if trip:
             follows = np.all(np.abs(reference[0] - self._sample.position) <= self._tracking_limit)
@@ -118,12 +122,14 @@ class Runner:
             self._note(trip)
         return Drive(reference, output)
 
-    def _run(self) -> Script:
+    def _run(self) -> Steps:
         """One trial, or a chain of continuing ones."""
         monitor, self._trip = self._monitor(), None
-        rollout = PolicyRollout(self._tour, self._hold, monitor, self._interface, self._sample.time)
+        rollout = PolicyRollout(
+            self._motion, self._hold, monitor, self._interface, self._sample.time
+        )
         while trial := self._trial:
-            self._trial, end = None, self._sample.time + self._tour.duration - 1e-7
+            self._trial, end = None, self._sample.time + self._motion.duration - 1e-7
             actor, noisy = Actor(self._policy, trial), trial.exploration is not None
             log = TrialLog(Recorder(self._settings.joints), actor)
             drive, log.trip = rollout.step(self._sample, actor, noisy, log)
@@ -132,7 +138,7 @@ class Runner:
                 drive, log.trip = rollout.step(self._sample, actor, noisy, log)
             log.strain = monitor.take_strain()
             if log.trip or not _continuing(trial):
-                self._owed, self._trip = log, log.trip
+                self._pending_log, self._trip = log, log.trip
                 return
             self.log, self.idle = log, True
             yield drive
@@ -143,7 +149,7 @@ class Runner:
                     self._note(trip)
                     return
                 yield drive
-            self._strays_in_a_row = 0
+            self._between_in_a_row = 0
             if not _continuing(self._trial):
                 return
 
@@ -152,11 +158,11 @@ class Runner:
         if self._trip:
             return
         self._trip = trip
-        if self._owed:
-            self._owed.trip = trip
+        if self._pending_log:
+            self._pending_log.trip = trip
         else:
-            self.stray_trips.append(trip)
-            self._strays_in_a_row += 1
+            self.trips_between.append(trip)
+            self._between_in_a_row += 1
 
     def _advice(self) -> str:
         if self._settings.interface != "effort":

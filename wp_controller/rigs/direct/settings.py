@@ -22,6 +22,7 @@ from wp_controller.policies import (
     tuned_parameters,
 )
 from wp_controller.rigs.joint_settings import JointSettings
+from wp_controller.rigs.ros_names import check_stop_service
 from wp_controller.schema import setting
 
 INTERFACES = ("effort", "velocity", "position")
@@ -31,11 +32,17 @@ INTERFACES = ("effort", "velocity", "position")
 class HoldSettings:
     """The `hold` section: the PID that drives the plant between trials."""
 
-    p: PerJoint = setting((), "Gain known to hold the plant. Default: the PID's start", low=0)
-    i: PerJoint = setting((), "Its integral gain", low=0)
-    d: PerJoint = setting((), "Its derivative gain", low=0)
+    p: PerJoint = setting(
+        (),
+        "A proportional gain that is known to hold the plant. The default is the tuned PID's start",
+        low=0,
+    )
+    i: PerJoint = setting((), "The integral gain that goes with `hold.p`", low=0)
+    d: PerJoint = setting((), "The derivative gain that goes with `hold.p`", low=0)
     load: PerJoint = setting(
-        (), "The command that holds the plant still at the start. Default: its effort", "N m"
+        (),
+        "The command that holds the plant still at the start. The default is the reported effort",
+        "N m",
     )
 
 
@@ -45,10 +52,12 @@ class DirectSettings(JointSettings):
 
     command_interface: str | None = setting(
         None,
-        "`direct`: what a command means. Default: effort, if the plant says so too",
+        "What a command of the rig `direct` means. The default is effort, if the plant says so too",
         choices=INTERFACES,
     )
-    lockstep: bool = setting(False, "`direct`: the plant waits for a command after each sample")
+    lockstep: bool = setting(
+        False, "Whether the plant of the rig `direct` waits for a command after each sample"
+    )
     policy: PolicySettings = PolicySettings()
     hold: HoldSettings = HoldSettings()
 
@@ -88,6 +97,7 @@ class DirectSettings(JointSettings):
         return policy, tuned_parameters(policy, self.parameters)
 
     def joint_cost(self) -> JointCost:
+        """The cost of a trial, unless the plant reports a running cost."""
         efforts = self.interface == "effort"
         return JointCost(self.joints, self.cost, self.limits, efforts, self.joints)
 
@@ -112,8 +122,7 @@ class DirectSettings(JointSettings):
                 "stop.action: is missing, and has no default, because zero torque drops an arm. "
                 "Choose `zero` (publish zero commands) or `service` (call stop.service)"
             )
-        if (self.stop.action == "service") != bool(self.stop.service):
-            raise BadInput("stop.service: names the Trigger service, when stop.action is `service`")
+        check_stop_service(self.stop)
 
     def _check_hold(self) -> None:
         unused = {"effort": (), "velocity": ("load",), "position": ("p", "i", "d", "load")}

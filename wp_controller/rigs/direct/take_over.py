@@ -32,7 +32,7 @@ def meaning_problems(
     """Why the plant may read a command otherwise than the settings mean it.
 
     Args:
-        has_run: Trials have completed with these settings, which stands in for a silent plant.
+        has_run: Trials have completed with these settings, so a plant may say nothing.
     """
     stated, meant = settings.command_interface, settings.interface
     offers = _offers(plant, settings.joints)
@@ -70,8 +70,8 @@ def start_problems(settings: DirectSettings, sample: Sample) -> Iterator[str]:
     if trip := Monitor(settings.limits, settings.joints).check(here, reference):
         yield f"before any command, {trip}. Bring the plant within its limits, or widen them."
         return
-    loads, most = starting_load(settings, sample), CommandInterface(settings).most
-    for joint, load, allowed in zip(settings.joints, np.abs(loads), most, strict=True):
+    loads, largest = starting_load(settings, sample), CommandInterface(settings).largest_output
+    for joint, load, allowed in zip(settings.joints, np.abs(loads), largest, strict=True):
         if load > allowed:
             yield (
                 f"{joint} carries {load:.3g}, and no command may exceed {allowed:.3g}, so it would "
@@ -87,7 +87,10 @@ def starting_load(settings: DirectSettings, sample: Sample) -> Array:
 
 
 def extra_turns(settings: DirectSettings, position: Array) -> Array:
-    """The whole turns of each continuous joint from its first waypoint, in rad, shape (joints,)."""
+    """The whole turns between each continuous joint's first waypoint and its `position`.
+
+    Both are in rad, shape (joints,). The other joints get 0.
+    """
     home = [settings.motion.waypoints[joint][0] for joint in settings.joints]
     return np.isin(settings.joints, settings.motion.continuous) * whole_turns(position - home)
 

@@ -28,7 +28,10 @@ class TrialLog:
     trip: Trip | None = None
 
     def episode(self, cost: JointCost | RunningCost) -> Episode:
-        """Each term is a mean over the trial. Exploration noise does not count as roughness."""
+        """Score the trial. Each term is a mean over it.
+
+        Exploration noise does not count as roughness.
+        """
         recording, trip = self.recorder.recording(), self.trip
         if isinstance(cost, RunningCost):
             rates = cost.during(recording.time)

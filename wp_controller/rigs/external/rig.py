@@ -22,7 +22,7 @@ from wp_controller.ros.tuner_node import TunerNode
 from wp_controller.ros.watchdog import Watchdog
 from wp_controller.tuning.job import Job
 
-SILENT_IN_A_ROW = 3
+SILENT_IN_A_ROW = 3  # trials without a cost that end the run
 
 
 class ExternalRig(RosRig):
@@ -34,10 +34,13 @@ class ExternalRig(RosRig):
         self._names = [p.name for p in job.parameters]
         self._groups = list(dict.fromkeys(p.group or WHOLE for p in job.parameters))
         self._topic = node.ros.resolve_topic_name("trial")
-        self._make = partial(Publish, topic=self._topic, data=self._kept(job.old), copies=1)
-        self._keep = self._make(node.process)
+        # The subscription comes first, so that a plant has heard of it before it gets a trial.
         self._costs = node.ros.create_subscription(Float64MultiArray, "cost", self._take, 100)
-        self._open: int | None = None
+        self._make_stop = partial(
+            Publish, topic=self._topic, data=self._keep_message(job.old), copies=1
+        )
+        self._stop = self._make_stop(node.process)
+        self._awaited: int | None = None  # the id of the trial whose cost is awaited
         self._episode: Episode | None = None
         self._adaptive = AdaptiveTimeout()
         self._overdue: dict[float, float] = {}  # id -> when that trial was sent, in s
@@ -56,29 +59,30 @@ class ExternalRig(RosRig):
     @contextmanager
     def engaged(self, folder: Path) -> Iterator[None]:
         node, costs = self._node, self._costs.topic_name
-        with closing(Watchdog(self._make, self._settings.stop.patience, folder)) as watchdog:
+        with closing(Watchdog(self._make_stop, self._settings.stop.patience, folder)) as watchdog:
             self._watchdog = watchdog
             node.checks.append(watchdog.check)
-            node.wait(self._keep.connected, f"a plant that subscribes to {self._topic}")
+            node.wait(self._stop.connected, f"a plant that subscribes to {self._topic}")
             node.wait(lambda: node.ros.count_publishers(costs), f"a publisher of {costs}")
             node.wait(lambda: watchdog.ready, "the watchdog to reach the plant")
             node.wait_for_start()
             node.checks.append(self._check_plant)
-            with watchdog.guarding(self._keep, node.check):
+            with watchdog.guarding(self._stop, node.check):
                 yield
 
     def run(self, trial: Trial) -> Episode:
         self._node.wait_for_start()
-        self._open, self._episode, began = trial.id, None, time.monotonic()
+        self._awaited, self._episode, began = trial.id, None, time.monotonic()
         data = [float(trial.id), *(float(trial.values[name]) for name in self._names)]
-        self._keep.publisher.publish(Float64MultiArray(data=data))
+        self._stop.publisher.publish(Float64MultiArray(data=data))
 
         def over() -> bool:
             return bool(self._episode) or time.monotonic() - began >= self._timeout
 
+        # The user is told of the wait only once it is unusually long.
         self._node.wait(over, timeout=2 * self._adaptive.longest)
         self._node.wait(over, f"the cost of trial {trial.id}")
-        self._open = None
+        self._awaited = None
         if episode := self._episode:
             self._adaptive.answered(time.monotonic() - began, episode.ending == "completed")
             return episode
@@ -88,10 +92,10 @@ class ExternalRig(RosRig):
         return Episode("invalid", reason=reason)
 
     def finish(self, values: dict[str, float]) -> None:
-        self._keep.situation = self._kept(values)
-        self._watchdog.tell(self._keep.situation)
+        self._stop.situation = self._keep_message(values)
+        self._watchdog.tell(self._stop.situation)
 
-    def _kept(self, values: dict[str, float]) -> list[float]:
+    def _keep_message(self, values: dict[str, float]) -> list[float]:
         """The message that tells the plant to keep `values`."""
         return [0.0, *(float(values[name]) for name in self._names)]
 
@@ -102,7 +106,7 @@ class ExternalRig(RosRig):
     def _check_plant(self) -> None:
         if self._adaptive.silent >= SILENT_IN_A_ROW:
             raise Stopped(f"no cost came for {SILENT_IN_A_ROW} trials in a row")
-        if not self._keep.connected():
+        if not self._stop.connected():
             raise Stopped(f"the plant no longer subscribes to {self._topic}")
 
     def _take(self, message: Float64MultiArray) -> None:
@@ -110,7 +114,7 @@ class ExternalRig(RosRig):
         groups = [WHOLE] if len(data) == 2 else self._groups
         if len(data) != 1 + len(groups):
             problem = f"{len(data)} numbers: send an id, then one cost or one per group"
-        elif data[0] != self._open or self._episode:
+        elif data[0] != self._awaited or self._episode:
             problem = f"id {data[0]:g}, which is not the trial in progress"
             if sent := self._overdue.pop(data[0], None):
                 self._adaptive.answered_late(time.monotonic() - sent)

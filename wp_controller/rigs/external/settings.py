@@ -6,23 +6,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from wp_controller.errors import BadInput
-from wp_controller.schema import setting
-from wp_controller.tuning.settings import LOST_LINK, RunSettings
+from wp_controller.rigs.black_box_settings import BlackBoxSettings
+from wp_controller.tuning.settings import LOST_LINK
 
 
 @dataclass(frozen=True)
-class ExternalSettings(RunSettings):
+class ExternalSettings(BlackBoxSettings):
     """The plant is sent values, and answers with a cost."""
 
-    trial_timeout: float | None = setting(
-        None,
-        "`external`: longest wait for a cost. Default: 600 until three trials have completed, then"
-        " 3 + 10 times the longest so far. `command`: longest run of the command. Default: 600",
-        "s",
-        positive=True,
-    )
-
     def check(self) -> None:
+        super().check()
+        if self.stop.action or self.stop.service:
+            raise BadInput(
+                f"stop.{'action' if self.stop.action else 'service'}: the rig `external` has no "
+                "stop action. Stop the plant when the topic `trial` carries the id 0"
+            )
         for p in self.parameters:
             if any(isinstance(choice, str) for choice in p.choices or ()):
                 raise BadInput(

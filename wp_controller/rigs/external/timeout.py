@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 FIRST_TIMEOUT = 600.0  # s
 ENOUGH = 3  # completed trials, after which their length is taken as known
-SLACK = 3.0  # s
+SLACK = 3.0  # s that are added to every wait
 FACTOR = 10  # times the longest trial
 
 
@@ -23,6 +23,7 @@ class AdaptiveTimeout:
 
     @property
     def seconds(self) -> float:
+        """How long to wait for the next cost."""
         usual = (SLACK + FACTOR * self.longest) * 2**self.silent
         return usual if self.completed >= ENOUGH else max(usual, FIRST_TIMEOUT)
 

@@ -14,7 +14,7 @@ from wp_controller.tuning.settings import RunSettings
 class GymnasiumSettings(RunSettings):
     """A policy plays episodes of an environment."""
 
-    environment: str = setting("", "`gymnasium`: the id of the environment")
+    environment: str = setting("", "The id of the environment that the rig `gymnasium` runs")
     policy: PolicySettings = PolicySettings()
 
     def what_to_tune(self) -> tuple[Policy, tuple[Parameter, ...]]:
