@@ -10,15 +10,14 @@ from pathlib import Path
 HANG = """
 import os, signal, subprocess, time
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
-orphan = ["/bin/sh", "-c", "sleep 100 >/dev/null & echo $!"]
-pids = [os.getpid(), subprocess.Popen(["sleep", "100"], env={}, start_new_session=True).pid]
+orphan = ["/bin/sh", "-c", "sleep 1000 >/dev/null & echo $!"]
+pids = [os.getpid(), subprocess.Popen(["sleep", "1000"], env={}, start_new_session=True).pid]
 for options in {"start_new_session": True}, {"env": {"PATH": os.defpath}}:
     pids.append(int(subprocess.check_output(orphan, **options)))
 print("driving", flush=True)
 with open("pids.new", "w") as file:
     print(*pids, file=file)
 os.rename("pids.new", "pids")
-time.sleep(100)
 """
 
 
@@ -35,11 +34,13 @@ def script(folder, name, body):
     return f"./{name}"
 
 
-def hang_if(condition):
-    return f"if {condition}:\n    exec({HANG!r})\n"
+def hang_if(condition, hurry=False):
+    """With `hurry`, the tuner's clock races once the processes are there. See quick_cli.py."""
+    code = HANG + "open('../hurry', 'w')\n" * hurry + "time.sleep(1000)"
+    return f"if {condition}:\n    exec({code!r})\n"
 
 
-def until(condition, timeout=40.0):
+def until(condition, timeout=120.0):
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         assert time.monotonic() < deadline, "timed out"
@@ -55,7 +56,9 @@ def survivors(folder):
 
 
 def lines(path):
-    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+    """The JSON in each whole line of a file that may still be growing."""
+    text = path.read_text() if path.exists() else ""
+    return [json.loads(line) for line in text.split("\n")[:-1]]
 
 
 def _state(pid):

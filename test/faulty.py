@@ -2,12 +2,16 @@
 
 import contextlib
 import os
+import signal
+import threading
 import time
+from pathlib import Path
 
 from wp_controller.policies.pid import PidPolicy
 
 
 def late(state):
+    """1 for a moment in the midst of a trial, and otherwise 0."""
     return int(state.ndim == 1 and 0.5 < state[-1] < 0.6 and state[5] > 0.05)
 
 
@@ -20,7 +24,28 @@ class FaultyPid(PidPolicy):
 class HangingPid(PidPolicy):
     def controller(self, weights):
         sound = super().controller(weights)
-        return lambda state: time.sleep(1000 * late(state)) or sound(state)
+
+        def hanging(state):
+            if late(state):
+                Path("hurry").touch()  # see quick_cli.py
+                time.sleep(1000)
+            return sound(state)
+
+        return hanging
+
+
+class FreezingPid(PidPolicy):
+    """It freezes its whole process between a joint state and the command for it."""
+
+    def controller(self, weights):
+        sound = super().controller(weights)
+
+        def freezing(state):
+            if late(state):
+                signal.pthread_kill(threading.get_ident(), signal.SIGSTOP)
+            return sound(state)
+
+        return freezing
 
 
 def block_terminal():

@@ -1,5 +1,6 @@
 """The command line, where it needs no robot."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -9,9 +10,14 @@ from wp_controller.cli import main
 
 CONFIG = Path(__file__).parent.parent / "config"
 DEMO = (CONFIG / "pendulum.yaml").read_text()
+NEEDS_GYMNASIUM = pytest.mark.skipif(find_spec("gymnasium") is None, reason="needs Gymnasium")
+SHIPPED = [
+    pytest.param(path, marks=[NEEDS_GYMNASIUM] if path.stem == "cartpole" else [])
+    for path in sorted(CONFIG.glob("*.yaml"))
+]
 
 
-@pytest.mark.parametrize("path", sorted(CONFIG.glob("*.yaml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.stem)
 def test_what_check_prints_is_itself_the_same_settings(path, tmp_path, capsys):
     assert main(["check", str(path), "--offline"]) == 0
     (tmp_path / "resolved.yaml").write_text(resolved := capsys.readouterr().out)
@@ -60,20 +66,13 @@ def test_a_missing_path_is_bad_input(command, tmp_path, capsys):
     assert "absent" in capsys.readouterr().err
 
 
-def test_a_finished_run_is_never_run_again_or_overwritten(tmp_path, capsys):
-    run = [
-        "run",
-        str(CONFIG / "cartpole.yaml"),
-        "--out",
-        str(tmp_path),
-        "--ros-args",
-        "-p",
-        "trials:=9",
-    ]
-    assert main(run) == 0
+@NEEDS_GYMNASIUM
+def test_a_finished_run_is_never_run_again_or_overwritten(tmp_path, monkeypatch):
+    monkeypatch.setattr("wp_controller.report.write_report", lambda folder: folder)
+    run = ["run", str(CONFIG / "cartpole.yaml"), "--out", str(tmp_path)]
+    assert main([*run, "--ros-args", "-p", "trials:=9"]) == 0
     journal = (tmp_path / "journal.jsonl").read_bytes()
     (tmp_path / "result.json").unlink()
     assert [main(run), main(["resume", str(tmp_path)]), main(["apply", str(tmp_path)])] == [2, 0, 2]
-    assert (tmp_path / "journal.jsonl").read_bytes() == journal and (
-        tmp_path / "result.json"
-    ).exists()
+    assert (tmp_path / "journal.jsonl").read_bytes() == journal
+    assert (tmp_path / "result.json").exists()

@@ -13,10 +13,12 @@ from lab import ROOT, is_alive, until
 from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor, SetParametersResult
 from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import Parameter, parameter_value_to_python
+from rig_bench import all_have_ended, command, in_this_process, kill_campaign, resume, run, start
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
 from wp_controller.cli import main
+from wp_controller.rigs.backup import ParameterBackup
 from wp_controller.rigs.command.draft import first_bounds
 
 pytestmark = pytest.mark.ros
@@ -46,6 +48,15 @@ live = json.load(open("live.json"))
 print(json.dumps([values, live]), file=open("seen", "a"))
 cost = math.log(live["FollowPath.vx_std"] / 0.3) ** 2 + 0.5 * (not live["FollowPath.visualize"])
 print(0.1 + cost + math.log(live["FollowPath.batch_size"] / 2000) ** 2)
+"""
+# It takes a while, and never ends by itself if its tuner dies meanwhile.
+OUTLIVES = """
+import time
+tuner = os.getppid()
+with open("events", "a") as events:
+    events.write('"trial"\\n')
+time.sleep(0.1)
+time.sleep(1000 * (os.getppid() != tuner))
 """
 
 
@@ -87,20 +98,22 @@ class Server:
     def _stop(self, _request, _response):
         hung = (self.lab.folder / "pids").exists()
         self.stops.append(survivors(self.lab.folder) if hung else [])
+        with (self.lab.folder / "events").open("a") as events:
+            events.write('"stop"\n')
         return Trigger.Response(success=True)
 
 
 def test_from_the_draft_to_the_export_every_value_keeps_its_type(lab):
     server = Server(lab)
     names = [*list(LIVE)[:4], "weights[1]"]
-    lab.cli("init", "--node", "lab", "--parameters", *names, "--out", "draft.yaml").ends(0)
+    command(lab, "init", "--node", "lab", "--parameters", *names, "--out", "draft.yaml")
     (draft,) = yaml.safe_load((lab.folder / "draft.yaml").read_text()).values()
     draft = draft["ros__parameters"]
     assert main(["check", str(lab.folder / "draft.yaml"), "--offline"]) == 2
     draft["parameters"][f"{server.node}:FollowPath.model"]["choices"].append("on")
     own = {key: server.settings()[key] for key in ("command", "stop")}
 
-    tuner = lab.run(draft | own | {"trials": 40}, start=False)
+    tuner = run(lab, draft | own | {"trials": 40}, wait=True)
     tuner.says("Waiting for the start")
     assert not (lab.folder / "live.json").exists() and not server.stops
     lab.call("tuner/start")
@@ -109,17 +122,19 @@ def test_from_the_draft_to_the_export_every_value_keeps_its_type(lab):
     assert lab.result["no_effect"] == idle
     assert [lab.result["values"][name] for name in idle] == ["010", 2.0]
     assert lab.result["improved"] and server.values == LIVE and server.stops
-    for given, live in lines(lab.folder / "seen"):
+    seen = lines(lab.folder / "seen")
+    assert len(seen) == lab.result["trials"]
+    for given, live in seen:
         assert repr([*given.values()]) == repr([*map(live.get, names[:4]), live["weights"][1]])
 
     tuned = [*lab.result["values"].values()][:4]
     expected = LIVE | dict(zip(LIVE, tuned, strict=False))
     assert tuned[1] > 1000 and tuned[2] is True
-    lab.cli("apply", lab.out).ends(0)
+    command(lab, "apply", lab.out)
     assert repr(server.values) == repr(expected) != repr(LIVE)
     lab.node.set_parameters([Parameter("FollowPath.batch_size", value=77)])
-    lab.cli("restore", lab.out).ends(1, "batch_size is 77")
-    lab.cli("restore", lab.out, "--force").ends(0)
+    command(lab, "restore", lab.out, status=1, says="batch_size is 77")
+    command(lab, "restore", lab.out, "--force")
     assert server.values == LIVE
 
     (file := lab.folder / "nav2.yaml").write_text(NAV2)
@@ -132,26 +147,26 @@ def test_from_the_draft_to_the_export_every_value_keeps_its_type(lab):
 def test_the_originals_come_back_after_a_kill_and_by_restore_after_a_power_cut(lab):
     server = Server(lab)
     body = hang_if("trial > 1 and not os.path.exists('pids')") + COST
-    tuner = lab.run(server.settings(body))
+    tuner = run(lab, server.settings(body, method="weight_perturbation"))
     until((lab.folder / "pids").exists, describe=lambda: tuner.output)
     assert server.values != LIVE and not server.stops
-    watchdog = tuner.watchdog
     tuner.kill_group()
-    until(lambda: not is_alive(watchdog))
+    all_have_ended(lab)
     assert server.values == LIVE and server.stops[0] == []
     assert not list(lab.folder.glob("ros/wp_controller/*.json"))
 
     server.stops.clear()
     (lab.folder / "pids").unlink()
-    tuner = lab.cli("resume", lab.out, "--start")
+    tuner = resume(lab)
     until((lab.folder / "pids").exists, describe=lambda: tuner.output)
-    tuner.kill_group(signal.SIGSTOP)
-    os.kill(tuner.watchdog, signal.SIGKILL)
+    os.kill(watchdog := tuner.watchdog, signal.SIGSTOP)  # so that neither sees the other die
     tuner.kill_group()
     tuner.wait()
+    os.kill(watchdog, signal.SIGKILL)
+    until(lambda: not is_alive(watchdog))
     assert server.values != LIVE and not server.stops
-    lab.cli("run", "settings.yaml", "--start").ends(1, f"restore {lab.out}")
-    lab.cli("restore", lab.out).ends(0)
+    start(lab, "run", "settings.yaml", "--start").ends(1, f"restore {lab.out}")
+    command(lab, "restore", lab.out)
     assert server.values == LIVE and server.stops[0] == []
     assert not list(lab.folder.glob("ros/wp_controller/*.json"))
 
@@ -168,7 +183,7 @@ def test_a_trip_and_a_refused_value_each_stop_the_plant_and_bring_the_originals_
         json.dumps({"improved": True, "values": {f"{server.node}:FollowPath.vx_std": 0.5}})
     )
     more = {"explore": False, "trials": 3, "start_from": "earlier.json"}
-    lab.run(server.settings("print('inf' if trial == 1 else 1)", **more)).ends(0)
+    run(lab, server.settings("print('inf' if trial == 1 else 1)", **more)).ends(0)
     assert [trial["ending"] for trial in lab.trials()] == ["tripped", "invalid", "completed"]
     assert "too bold" in lab.trials()[1]["reason"]
     assert [key for key, _ in groupby(writes)] == ["trial", "originals"] * 3
@@ -187,14 +202,46 @@ def test_check_names_each_problem(lab):
         "FollowPath.batch_size": "is 600 now",
         "FollowPath.visualize": "has the type boolean",
     }
-    checks = []
-    for number, problems in enumerate([unusable, misfits]):
+    for problems in unusable, misfits:
         settings = server.settings(parameters={f"{server.node}:{name}": wide for name in problems})
-        checks.append(lab.cli("check", lab.write(settings).rename(lab.folder / f"{number}.yaml")))
-    for check, problems in zip(checks, [unusable, misfits], strict=True):
-        check.ends(1)
-        assert all(words in check.output for words in problems.values()), check.output
+        said = command(lab, "check", lab.write(settings), status=1)
+        assert all(words in said for words in problems.values()), said
     assert server.values == LIVE and not server.stops
+
+
+def test_a_value_that_an_arms_run_has_left_on_another_node_is_seen(lab):
+    server = Server(lab)
+    file, name = lab.write(server.settings()), f"{server.node}:FollowPath.vx_std"
+    with in_this_process(lab):
+        arm, own = ParameterBackup("/arm_controller"), ParameterBackup(server.node)
+    arm.path.parent.mkdir(parents=True)
+    arm.write(lab.out, {"gains.elbow.p": 10.0, name: 0.1})
+    command(lab, "check", file, says="ready")
+    arm.write(lab.out, {"gains.elbow.p": 10.0, name: 0.2})
+    assert str(arm.path) in command(lab, "check", file, status=1, says=f"{name} is left over")
+
+    arm.clear()  # a run on the controller itself would overwrite the backup
+    own.write(lab.out, {"FollowPath.vx_std": 0.1, "/other:k": 1.0})
+    command(lab, "check", file, status=1, says="/other:k may be left over")
+
+
+def test_kills_at_any_time_end_the_command_stop_the_plant_and_lose_no_trial(lab):
+    """Set WP_KILLS for a longer campaign."""
+    server, events, runs = Server(lab), lab.folder / "events", []
+
+    def after_kill():
+        happened = lines(events)
+        events.unlink(missing_ok=True)
+        assert happened[-1:] in ([], ["stop"]) and server.values == LIVE
+        assert not (happened and list(lab.folder.glob("ros/wp_controller/*.json")))
+        return happened.count("trial")
+
+    def after_run():
+        runs.append((lab.result, [trial["values"] for trial in lab.trials()]))
+        assert runs[-1] == runs[0] and lab.result["improved"]
+        after_kill()
+
+    kill_campaign(lab, server.settings(OUTLIVES + COST, trials=20), after_kill, after_run)
 
 
 @pytest.mark.parametrize(
@@ -211,21 +258,20 @@ def test_drafted_bounds_keep_to_what_the_node_allows(value, allowed, bounds):
 
 
 def test_the_example_scores_its_wheel_and_the_wheel_stops_when_the_tuner_dies(lab):
-    lab.python("-m", "wp_controller.ros.wheel_node")
+    base = lab.python("-m", "wp_controller.ros.wheel_node")
     states = lab.collect(Float64MultiArray, "base/state", lambda message: message.data[-3:])
     good = {"kp": 0.6, "ki": 4.0}
     values = {f"{lab.namespace}/base:{name}": value for name, value in good.items()}
     (lab.folder / "good.json").write_text(json.dumps({"improved": True, "values": values}))
     ros = ["--ros-args", "-r", f"__ns:={lab.namespace}"]
-    command = [sys.executable, "-m", "wp_controller.ros.wheel_trial", *ros]
-    more = {"command": command, "start_from": "good.json", "explore": False}
-    tuner = lab.run(ROOT / "config/wheel.yaml", parameters=more)
+    trial = [sys.executable, "-m", "wp_controller.ros.wheel_trial", *ros]
+    more = {"command": trial, "start_from": "good.json", "explore": False, "trial_timeout": 600.0}
+    tuner = run(lab, ROOT / "config/wheel.yaml", parameters=more)
     lab.after_trials(1)
     assert 1 < lab.trials()[0]["cost"] < 6  # the base's own gains cost over 10
-    until(lambda: states[-1][0] > 0 and states[-1][1] > 2)
-    watchdog = tuner.watchdog
+    states.clear()
+    until(lambda: states and states[-1][0] > 0 and states[-1][1] > 2)
     tuner.kill_group()
-    until(lambda: not is_alive(watchdog))
-    until(lambda: states[-1][0] == 0 and abs(states[-1][1]) < 0.2, 5)
+    until(lambda: lab.processes() == [base.pid] and states[-1][0] == 0 and abs(states[-1][1]) < 0.2)
     reply = lab.call("base/get_parameters", GetParameters, names=list(good))
     assert [*map(parameter_value_to_python, reply.values)] == [0.1, 0.5]

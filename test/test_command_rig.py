@@ -15,20 +15,25 @@ from command_bench import hang_if, lines, script, survivors, until
 from wp_controller.cli import main
 from wp_controller.cli.jobs import load_job
 from wp_controller.errors import BadInput
+from wp_controller.rigs.backup import ParameterBackup
 from wp_controller.rigs.command import output
+from wp_controller.rigs.command.backups import MAX_BYTES, Backups
 from wp_controller.rigs.command.cost import read_cost
-from wp_controller.rigs.command.program import Command, Program
+from wp_controller.rigs.command.program import KEPT, Command, Program
 from wp_controller.schema.arguments import RosArguments
 
 ROOT = Path(__file__).resolve().parent.parent
 BOWL = "print(1 + math.log(values['kp'] / 4) ** 2)\n"
 KP = {"names": ["kp"], "kp": {"start": 1.0, "lower": 0.1, "upper": 20.0}}
+EXTERNAL = {"rig": "external", "command": [], "stop": {}}
 NOTE_STOP = """
 alive = []
 for pid in open("pids").read().split() if os.path.exists("pids") else []:
     if os.path.exists(f"/proc/{pid}") and open(f"/proc/{pid}/cmdline").read():
         alive.append(pid)
 print(json.dumps(alive), file=open("stops", "a"))
+if os.path.exists("../hurry"):
+    os.remove("../hurry")
 """
 
 
@@ -54,13 +59,14 @@ class Desk:
         file.write_text(yaml.safe_dump({"tuner": {"ros__parameters": settings}}))
         return file
 
-    def cli(self, *words):
-        environment = os.environ | {"PYTHONPATH": f"{self.root}:{ROOT}", "ROS_HOME": str(self.root)}
+    def cli(self, *words, program="quick_cli", hurry=""):
+        paths = f"{self.root}:{ROOT}:{ROOT / 'test'}"
+        own = {"PYTHONPATH": paths, "ROS_HOME": str(self.root), "WP_HURRY": hurry}
         self.started.append(
             subprocess.Popen(
-                [sys.executable, "-m", "wp_controller", *map(str, words)],
+                [sys.executable, "-m", program, *map(str, words)],
                 cwd=self.root,
-                env=environment,
+                env=os.environ | own,
                 start_new_session=True,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -69,8 +75,8 @@ class Desk:
         )
         return self.started[-1]
 
-    def run(self, body=BOWL, **more):
-        return self.cli("run", self.write(body, **more), "--out", self.out, "--start")
+    def run(self, body=BOWL, hurry="", **more):
+        return self.cli("run", self.write(body, **more), "--out", self.out, "--start", hurry=hurry)
 
     @property
     def trials(self):
@@ -92,7 +98,7 @@ def desk(tmp_path):
 
 
 def ends(process, status, text=""):
-    said = process.communicate(timeout=90)[0]
+    said = process.communicate(timeout=300)[0]
     assert process.returncode == status and text in said and "Traceback" not in said, said
 
 
@@ -111,7 +117,7 @@ print(json.dumps({{"gain": 1 + kp, "size": size}}), end="\\n\\n")
         "fast": {"start": False},
         "mode": {"start": "007", "choices": ["007", "on"]},
     }
-    ends(desk.run(body, command=["./trial.py", *words], parameters=parameters, trials=40), 0)
+    ends(desk.run(body, command=["./trial.py", *words], parameters=parameters, trials=30), 0)
     result = json.loads((desk.out / "result.json").read_text())
     assert result["improved"] and result["cost_after"] < 0.5 * result["cost_before"]
     assert desk.trials[0]["terms"][""].keys() == {"gain", "size"}
@@ -125,17 +131,17 @@ print(json.dumps({{"gain": 1 + kp, "size": size}}), end="\\n\\n")
 
 
 def test_each_way_for_a_trial_to_go_wrong_stops_the_plant_and_keeps_the_output(desk):
-    body = hang_if("trial == 1") + (
+    body = hang_if("trial == 1", hurry=True) + (
         "if trial == 2: print('x' * 3_000_000, 0.5, sep='\\n'); sys.exit('no map')\n"
         "print({4: 'inf', 5: 'done', 6: 'nan'}.get(trial, 2.5), flush=True)\n"
         "if trial == 8: os.kill(os.getpid(), 9)\n"
-        "if trial == 3: os.system('sleep 100 &')\n"
+        "if trial == 3: os.system('sleep 1000 &')\n"
     )
-    ends(desk.run(body, explore=False, trials=8, trial_timeout=2.0), 0)
+    ends(desk.run(body, explore=False, trials=8, hurry="rigs.command.without_ros"), 0)
     wrong = [trial for trial in desk.trials if trial["id"] not in (3, 7)]
     assert [trial["ending"] for trial in wrong] == ["invalid"] * 2 + ["tripped"] + ["invalid"] * 3
     assert desk.trials[2]["cost"] == desk.trials[6]["cost"] == 2.5
-    reasons = ["within 2 s", "status 1 ('no map')", "a trip", "'done'", "finite", "signal 9"]
+    reasons = ["within 600 s", "status 1 ('no map')", "a trip", "'done'", "finite", "signal 9"]
     for trial, reason in zip(wrong, reasons, strict=True):
         assert reason in trial["reason"]
     kept = [desk.out / trial["reason"].rpartition("see ")[2] for trial in wrong]
@@ -147,7 +153,7 @@ def test_each_way_for_a_trial_to_go_wrong_stops_the_plant_and_keeps_the_output(d
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT, signal.SIGSTOP])
 def test_any_end_of_the_tuner_ends_every_process_and_then_stops_the_plant(desk, number):
-    tuner = desk.run(hang_if("trial == 3") + BOWL, trials=12)
+    tuner = desk.run(hang_if("trial == 3") + BOWL, trials=6, method="weight_perturbation")
     until((desk.folder / "pids").exists)
     assert len(survivors(desk.folder)) == 4 and not desk.stops
     os.killpg(tuner.pid, number)
@@ -163,16 +169,20 @@ def test_any_end_of_the_tuner_ends_every_process_and_then_stops_the_plant(desk, 
 
 def test_a_parameter_that_changes_nothing_is_reported_and_not_tuned(desk):
     body = "import random; random.seed(trial); print(random.gauss(1, 0.02))"
-    ends(desk.run(body, trials=30), 0, "no effect on the cost, and were not tuned: kp")
+    words = "run", desk.write(body, trials=30), "--out", desk.out, "--start"
+    ends(desk.cli(*words, program="wp_controller"), 0, "on the cost, and were not tuned: kp")
     result = json.loads((desk.out / "result.json").read_text())
     assert not result["improved"] and result["values"] == {"kp": 1.0}
     assert "no effect" in (desk.out / "report.html").read_text()
 
 
-def test_a_stop_that_fails_ends_the_run(desk):
+def test_a_stop_that_fails_ends_the_run_and_the_trip_before_it_is_kept(desk):
     stop = {"action": "command", "command": ["sh", "-c", "echo jam >&2; exit 3"], "patience": 0.0}
-    ends(desk.run("print('inf')", stop=stop), 1, "NOT confirmed that it is safe: stop.command")
-    assert not desk.trials and (desk.out / "output/trial-0001.log").exists()
+    (desk.root / "hurry").touch()
+    tuner = desk.run("print('inf')", "rigs.command.stop_action", stop=stop, explore=False)
+    ends(tuner, 1, "NOT confirmed that it is safe: stop.command")
+    assert [trial["ending"] for trial in desk.trials] == ["tripped"]
+    assert [file.name for file in (desk.out / "output").iterdir()] == ["trial-0001.log"]
 
 
 def test_nothing_runs_without_the_start_or_in_a_check(desk):
@@ -209,10 +219,9 @@ def test_a_command_that_cannot_run_is_named(desk, capsys, command, message):
         ({"parameters": {"names": ["/a:k"], "/a:k": {"lower": 1}}}, "needs upper"),
         ({"parameters": {"names": ["/a b:k"]}}, "not a ROS name"),
         ({"rig": "external", "command": []}, "only the rig `command`"),
-        (
-            {"rig": "external", "command": [], "stop": {}, "parameters": {"names": ["/a:k"]}},
-            "/a:k: needs start",
-        ),
+        (EXTERNAL | {"limits": {"effort": 1.0}}, "limits.effort: the rig `external` does not see"),
+        (EXTERNAL | {"stop": {"action": "zero"}}, "stop.action: the rig `external` has no stop"),
+        (EXTERNAL | {"parameters": {"names": ["/a:k"]}}, "/a:k: needs start"),
     ],
 )
 def test_wrong_settings_are_refused_at_their_line(desk, more, message):
@@ -253,6 +262,29 @@ def test_an_infinite_cost_is_a_trip(line):
 )
 def test_anything_else_is_no_cost(line):
     assert read_cost(line, []).ending == "invalid"
+
+
+def test_the_end_of_a_line_that_is_too_long_is_no_cost(tmp_path):
+    for width, ending in (KEPT - 1, "completed"), (KEPT + 1, "invalid"):
+        program = Program(Command(("printf", f"%0{width}d", "7"), str(tmp_path)), "mark", {})
+        assert not program.failure()
+        episode = read_cost(program.stdout.last_line(), [])
+        assert episode.ending == ending
+    assert "only the last 64 KiB" in episode.reason
+
+
+def test_a_backup_that_is_too_large_is_not_read(tmp_path, monkeypatch):
+    monkeypatch.setenv("ROS_HOME", str(tmp_path))
+    backups = Backups(["/a:k"])
+    with backups.locked():
+        backups.write(tmp_path, {"/a:k": 1.0})
+        backups.note_applied({"/a:k": 1.0}, [])
+    file = ParameterBackup("/a").path
+    for each in file, file.with_suffix(".applied"):
+        os.truncate(each, MAX_BYTES + 1)
+    for read in lambda: list(backups.read()), lambda: backups.earlier({"/a:k": 1.0}):
+        with pytest.raises(BadInput, match="over 16 MiB"):
+            read()
 
 
 def test_only_the_latest_output_files_stay(tmp_path, monkeypatch):

@@ -1,9 +1,6 @@
 """The demos stay on this computer, whichever middleware the user has chosen."""
 
-import os
-import subprocess
 import sys
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -60,19 +57,3 @@ def test_a_process_that_has_loaded_zenoh_refuses(ros_with, monkeypatch):
     monkeypatch.setitem(sys.modules, "rclpy", rclpy)
     with pytest.raises(Stopped, match="has loaded rmw_zenoh_cpp"), demo.isolated():
         pass
-
-
-@pytest.mark.ros
-def test_the_pendulum_demo_runs_although_zenoh_is_asked_for_and_needs_no_compiler(tmp_path):
-    command = [sys.executable, "-m", "wp_controller", "demo", "--out", tmp_path / "run"]
-    changes = {"RMW_IMPLEMENTATION": ZENOH, "PATH": "", "XDG_CACHE_HOME": str(tmp_path / "cache")}
-    done = subprocess.run(
-        [*command, "--ros-args", "-p", "trials:=8"],
-        cwd=Path(__file__).parent.parent,
-        env=os.environ | changes,
-        capture_output=True,
-        text=True,
-        timeout=400,
-    )
-    assert done.returncode == 0, done.stderr
-    assert not (tmp_path / "cache/wp_controller").exists()

@@ -236,6 +236,7 @@ def test_a_plant_that_cannot_be_held_is_refused_before_any_command(servo, change
         ("position", {"motion.continuous": ["pivot"]}, "motion.continuous: "),
         ("velocity", {"limits.command": None}, "limits.command: needs a finite"),
         ("velocity", {"stop.action": None}, "stop.action: is missing"),
+        ("velocity", {"stop.action": "service", "stop.service": "a b"}, "not a ROS name"),
         ("velocity", {"hold.load": 1.0}, "hold.load: has no effect"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,8 @@ from wp_controller.rigs.gymnasium.rig import GymnasiumRig
 from wp_controller.rigs.gymnasium.settings import GymnasiumSettings
 from wp_controller.tuning.journal import read_journal
 
+pytestmark = pytest.mark.skipif(find_spec("gymnasium") is None, reason="needs Gymnasium")
+
 CONFIG = str(Path(__file__).parent.parent / "config" / "cartpole.yaml")
 
 
@@ -24,7 +27,8 @@ def rig_of(environment, **settings):
     return GymnasiumRig(replace(cartpole.LINEAR, environment=environment, **settings))
 
 
-def test_a_softmax_network_solves_cartpole_and_then_runs_without_exploring(tmp_path):
+def test_a_softmax_network_solves_cartpole_and_then_runs_without_exploring(tmp_path, monkeypatch):
+    monkeypatch.setattr("wp_controller.report.write_report", lambda folder: folder)
     learn, play = tmp_path / "learn", tmp_path / "play"
     assert main(["run", CONFIG, "--out", str(learn)]) == 0
     result = json.loads((learn / "result.json").read_text())

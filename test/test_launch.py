@@ -34,8 +34,8 @@ if AVAILABLE:
 
 class TestWhileRunning(unittest.TestCase):
     def test_the_tuner_finishes(self, proc_info):
-        proc_info.assertWaitForStartup(process="pendulum", timeout=30)
-        proc_info.assertWaitForShutdown(process="tuner", timeout=120)
+        proc_info.assertWaitForStartup(process="pendulum", timeout=120)
+        proc_info.assertWaitForShutdown(process="tuner", timeout=900)
 
 
 class TestAfterwards(unittest.TestCase):

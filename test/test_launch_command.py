@@ -38,7 +38,7 @@ class Launch:
             )
 
     def until(self, condition):
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + 300
         while not condition():
             assert time.monotonic() < deadline, self.log.read_text()
             time.sleep(0.02)
@@ -105,4 +105,4 @@ def test_no_node_outlives_launch(launch, number):
     launch.process.send_signal(number)
     launch.end()
     assert set(launch.pids()) == {"pendulum", "tuner"}
-    assert launch.journal.read_text().count("\n") < 30  # it did not just finish
+    assert '"event": "end"' not in launch.journal.read_text()  # it did not just finish

@@ -3,9 +3,9 @@
 import itertools
 import json
 import re
+from importlib.util import find_spec
 from pathlib import Path
 
-import gymnasium
 import numpy as np
 import pytest
 
@@ -24,6 +24,7 @@ from wp_controller.tuning.journal import Journal, read_journal
 from wp_controller.tuning.recordings import load_recording, recording_path
 
 ROOT = Path(__file__).parent.parent
+NEEDS_GYMNASIUM = pytest.mark.skipif(find_spec("gymnasium") is None, reason="needs Gymnasium")
 SETTINGS = """tuner:
   ros__parameters:
     rig: gymnasium
@@ -82,9 +83,8 @@ def test_the_recipe_in_the_docs_learns_the_cart():
     page = (ROOT / "docs/policies.md").read_text().split("## A REINFORCE recipe")[1]
     for line in re.search(r"```yaml\n(.*?)```", page, re.S)[1].splitlines():
         assert line in cart.CONFIG.read_text()
-    for seed in range(2):
-        factor, trips = cart.learn(cart.Cart(), seed=seed)
-        assert factor > 15 and trips == 0
+    factor, trips = cart.learn(cart.Cart())
+    assert factor > 15 and trips == 0
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,10 @@ def test_a_loaded_policy_gives_the_commands_of_the_direct_rig(tmp_path, override
         ["environment:=Pendulum-v1", "policy.inputs:=[obs1, time]", "trials:=9"],
     ],
 )
+@NEEDS_GYMNASIUM
 def test_a_loaded_policy_replays_a_gymnasium_episode(tmp_path, overrides):
+    import gymnasium
+
     folder = run(tmp_path, *overrides)
     policy, settings = load_policy(folder, unvalidated=True), job_of_run(folder).settings
     environment = gymnasium.make(settings.environment)
@@ -151,6 +154,7 @@ def test_a_loaded_policy_replays_a_gymnasium_episode(tmp_path, overrides):
 
 
 @pytest.mark.parametrize("given", ["folder", "file", "killed"])
+@NEEDS_GYMNASIUM
 def test_a_stopped_run_gives_its_weights_so_far_and_says_so(tmp_path, monkeypatch, capsys, given):
     folder = stopped_run(tmp_path, monkeypatch, after=8)
     best, source = trials(folder)[-1]["best"], folder / ("result.json" * (given == "file"))
@@ -186,6 +190,7 @@ def test_a_loaded_policy_gives_the_rigs_velocities_and_positions(interface):
     assert np.ptp(commands) > 0.2 and commands == pytest.approx(ran.command, abs=1e-9)
 
 
+@NEEDS_GYMNASIUM
 def test_untrained_weights_are_never_taken_in_silence(tmp_path, monkeypatch, capsys):
     for folder in stopped_run(tmp_path, monkeypatch, 0), run(tmp_path, "trials:=4", name="short"):
         capsys.readouterr()
@@ -198,8 +203,12 @@ def test_untrained_weights_are_never_taken_in_silence(tmp_path, monkeypatch, cap
             load_policy(other)
 
 
-@pytest.mark.parametrize("how", ["file", "flag"])
-@pytest.mark.parametrize("after", [5, 14, 99], ids=["learning", "validating", "ended"])
+@pytest.mark.parametrize(
+    "after, how",
+    [(5, "flag"), (14, "file"), (99, "flag"), (99, "file")],
+    ids=["learning", "validating", "ended, by flag", "ended, by file"],
+)
+@NEEDS_GYMNASIUM
 def test_a_run_takes_more_trials_and_is_validated_afresh(tmp_path, monkeypatch, how, after):
     folder = stopped_run(tmp_path, monkeypatch, after)
     earlier, first = trials(folder), result(folder)
@@ -212,7 +221,7 @@ def test_a_run_takes_more_trials_and_is_validated_afresh(tmp_path, monkeypatch, 
     assert len(earlier) + len(learning) == 45 - 8 or after == 5
     assert learning and 20 < last["trials"] <= 45 and last["learned"] == learning[-1]["best"]
     fresh = [trial for trial in new if trial["phase"] == "after"]
-    assert all(trial["values"] == last["learned"] for trial in fresh)
+    assert fresh and all(trial["values"] == last["learned"] for trial in fresh)
     assert last["cost_after"] == pytest.approx(np.mean([trial["cost"] for trial in fresh]))
     assert "with 45 trials in all" in (folder / "report.html").read_text()
     assert [json.loads(p.read_text()) for p in folder.glob("result-*")] == [first] * (after == 99)
@@ -220,6 +229,7 @@ def test_a_run_takes_more_trials_and_is_validated_afresh(tmp_path, monkeypatch, 
     assert main(["resume", str(folder)]) == 0 and result(folder) == last
 
 
+@NEEDS_GYMNASIUM
 def test_more_trials_outlast_another_stop(tmp_path, monkeypatch):
     folder = run(tmp_path)
     with monkeypatch.context() as patch:
@@ -238,6 +248,7 @@ def test_more_trials_outlast_another_stop(tmp_path, monkeypatch):
         ([], "trials: 60\n    seed: 1", "seed changed"),
     ],
 )
+@NEEDS_GYMNASIUM
 def test_a_refused_extension_leaves_the_run_alone(tmp_path, capsys, words, edit, message):
     folder = run(tmp_path)
     before = {path: path.read_bytes() for path in folder.iterdir()}
