@@ -135,7 +135,7 @@ def test_each_way_for_a_trial_to_go_wrong_stops_the_plant_and_keeps_the_output(d
         "if trial == 2: print('x' * 3_000_000, 0.5, sep='\\n'); sys.exit('no map')\n"
         "print({4: 'inf', 5: 'done', 6: 'nan'}.get(trial, 2.5), flush=True)\n"
         "if trial == 8: os.kill(os.getpid(), 9)\n"
-        "if trial == 3: os.system('sleep 1000 &')\n"
+        "if trial == 3: os.system('setsid sleep 1000 &')\n"
     )
     ends(desk.run(body, explore=False, trials=8, hurry="rigs.command.without_ros"), 0)
     wrong = [trial for trial in desk.trials if trial["id"] not in (3, 7)]

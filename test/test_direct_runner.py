@@ -208,7 +208,7 @@ def test_trips_between_continuing_trials_are_reported_and_end_the_run_if_they_re
         bench.step(3 * RATE)
 
     trial_then_push()
-    assert [trip.limit for trip in bench.runner.stray_trips] == ["velocity"]
+    assert [trip.limit for trip in bench.runner.trips_between] == ["velocity"]
     with pytest.raises(Stopped, match="between trials 2 times in a row"):
         trial_then_push()
 

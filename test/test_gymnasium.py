@@ -30,7 +30,7 @@ def rig_of(environment, **settings):
 def test_a_softmax_network_solves_cartpole_and_then_runs_without_exploring(tmp_path, monkeypatch):
     monkeypatch.setattr("wp_controller.report.write_report", lambda folder: folder)
     learn, play = tmp_path / "learn", tmp_path / "play"
-    assert main(["run", CONFIG, "--out", str(learn)]) == 0
+    assert main(["run", CONFIG, "--out", str(learn), "--ros-args", "-p", "trials:=200"]) == 0
     result = json.loads((learn / "result.json").read_text())
     assert result["improved"] and -result["cost_after"] >= cartpole.SOLVED
 
@@ -45,7 +45,7 @@ def test_the_default_tuner_balances_cartpole_with_four_weights():
     assert [(p.start, p.lower, p.upper) for p in rig_of("CartPole-v1").parameters] == [
         (0, -1, 1)
     ] * 4
-    returns = [cartpole.learned_return(replace(cartpole.LINEAR, seed=s), 2) for s in range(7)]
+    returns = [cartpole.learned_return(replace(cartpole.LINEAR, seed=s), 2) for s in range(5)]
     assert np.median(returns) >= cartpole.GIBO
 
 

@@ -66,11 +66,11 @@ class LiveValues:
         return next(wrong, "")
 
     def _await(self, reply: Callable[[], Any], patience: float, check: Check) -> Any:
-        deadline = time.monotonic() + patience
+        began = time.monotonic()
         while (answer := reply()) is None:
-            if time.monotonic() > deadline:
+            if (waited := time.monotonic() - began) > patience:
                 silent = " or ".join(self._client.missing() or self._client.nodes)
                 raise Stopped(f"{silent} does not answer")
-            time.sleep(0.002)
+            time.sleep(min(0.0002 + waited / 10, 0.01))  # look often at first, then less
             check()
         return answer

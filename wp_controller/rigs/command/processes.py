@@ -18,26 +18,30 @@ class ProcessId(NamedTuple):
     """A live process. With its start time, it is not taken for a later one with the same pid."""
 
     pid: int
-    started: int
+    started: int  # clock ticks since the computer booted
+
+
+def clock_ticks() -> int:
+    """The time on the clock of `ProcessId.started`, a little early to allow for rounding."""
+    return int(time.clock_gettime(time.CLOCK_BOOTTIME) * os.sysconf("SC_CLK_TCK")) - 1
 
 
 def find_processes(
-    mark: str, session: int | None, known: Collection[ProcessId] = ()
+    mark: str, session: int | None, known: Collection[ProcessId] = (), since: int = 0
 ) -> set[ProcessId]:
     """The live processes of a command, and their descendants.
 
     A process is the command's if it carries `mark`, shares a session with one that does, is in
     `session` or is `known`. The mark finds a process that has left the command's session, and the
     session finds one that has cleared its environment.
+
+    Args:
+        since: From `clock_ticks`. Processes that began before are passed over, which is quicker.
     """
-    table = list(_process_table())
-    marked = {
-        process: its_session for process, _, its_session in table if _carries(process.pid, mark)
-    }
-    sessions = {session, *marked.values()} - {os.getsid(0)}
-    found = {
-        process for process, _, its_session in table if its_session in sessions or process in known
-    }
+    table = [row for row in _process_table() if row[0].started >= since]
+    marked = {its_session for process, _, its_session in table if _carries(process.pid, mark)}
+    sessions = {session, *marked} - {os.getsid(0)}
+    found = {each for each, _, its_session in table if its_session in sessions or each in known}
     while True:
         parents = {process.pid for process in found}
         if not (children := {process for process, parent, _ in table if parent in parents} - found):
@@ -75,7 +79,11 @@ def _carries(pid: int, mark: str) -> bool:
 
 
 def _read(path: str) -> bytes:
-    """Empty if the process has gone. pathlib would double the time that a trial spends here."""
-    with suppress(OSError), open(path, "rb", buffering=0) as file:  # noqa: PTH123
-        return file.read()
+    """Empty if the process has gone. Every trial reads many, and pathlib takes much longer."""
+    with suppress(OSError):
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            return b"".join(iter(lambda: os.read(descriptor, 1 << 14), b""))
+        finally:
+            os.close(descriptor)
     return b""

@@ -166,7 +166,7 @@ class CommandRig(Rig):
         mark, session, timeout = self._stop.plan.mark, program.process.pid, self._settings.timeout
         program.when_ended(self._wake)
         in_time = self._node.wait(lambda: program.process.poll() is not None, timeout=timeout)
-        left_processes = bool(find_processes(mark, session))
+        left_processes = bool(find_processes(mark, session, since=program.started))
         if left_processes and not end_processes(mark, session):
             raise Stopped("a process of the command cannot be ended")
         self._note_session(None)
