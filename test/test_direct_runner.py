@@ -208,7 +208,7 @@ def test_trips_between_continuing_trials_are_reported_and_end_the_run_if_they_re
         bench.step(3 * RATE)
 
     trial_then_push()
-    assert [trip.limit for trip in bench.runner.stray_trips] == ["velocity"]
+    assert [trip.limit for trip in bench.runner.trips_between] == ["velocity"]
     with pytest.raises(Stopped, match="between trials 2 times in a row"):
         trial_then_push()
 
@@ -236,6 +236,7 @@ def test_a_plant_that_cannot_be_held_is_refused_before_any_command(servo, change
         ("position", {"motion.continuous": ["pivot"]}, "motion.continuous: "),
         ("velocity", {"limits.command": None}, "limits.command: needs a finite"),
         ("velocity", {"stop.action": None}, "stop.action: is missing"),
+        ("velocity", {"stop.action": "service", "stop.service": "a b"}, "not a ROS name"),
         ("velocity", {"hold.load": 1.0}, "hold.load: has no effect"),
     ],
 )

@@ -11,17 +11,21 @@ from wp_controller.rigs.command.names import nodes_of
 from wp_controller.ros.parameter_client import ParameterClient
 from wp_controller.ros.process import Process
 
-PATIENCE = 10.0  # s
+PATIENCE = 10.0  # s that a node has to answer
 
 Check = Callable[[], None]  # raises Stopped to end a wait
 
 
 def client_for(process: Process, names: Collection[str]) -> ParameterClient:
+    """A client for the nodes of `names`, which have the form `/node:name`."""
     return ParameterClient(process, nodes_of(names)[0], names)
 
 
 class LiveValues:
-    """For `names` of the form `/node:name`. A node that does not answer raises Stopped."""
+    """Writes and compares the parameters `names`, each of the form `/node:name`.
+
+    A node that does not answer within `patience` seconds raises Stopped.
+    """
 
     def __init__(
         self,
@@ -35,10 +39,10 @@ class LiveValues:
     def connected(self) -> bool:
         return not self._client.missing()
 
-    def put(
+    def write(
         self, values: Mapping[str, Any], patience: float = PATIENCE, check: Check = lambda: None
     ) -> str:
-        """Returns why the nodes do not have `values` afterwards, or nothing if they do."""
+        """Set `values`. Returns why the nodes do not have them afterwards, or nothing."""
         written, refusal = self._client.write(values), ""
 
         def answered() -> bool | None:
@@ -62,11 +66,11 @@ class LiveValues:
         return next(wrong, "")
 
     def _await(self, reply: Callable[[], Any], patience: float, check: Check) -> Any:
-        deadline = time.monotonic() + patience
+        began = time.monotonic()
         while (answer := reply()) is None:
-            if time.monotonic() > deadline:
+            if (waited := time.monotonic() - began) > patience:
                 silent = " or ".join(self._client.missing() or self._client.nodes)
                 raise Stopped(f"{silent} does not answer")
-            time.sleep(0.002)
+            time.sleep(min(0.0002 + waited / 10, 0.01))  # look often at first, then less
             check()
         return answer
