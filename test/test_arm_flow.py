@@ -1,89 +1,46 @@
-"""From `init` to `export`, on real processes."""
+"""Arm runs that leave the path of docs/arm.md, which test_walkthroughs.py follows."""
 
-import json
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
-import yaml
-from arm_bench import ArmBench
-from rcl_interfaces.msg import SetParametersResult
-from rcl_interfaces.srv import GetParameters
-from simulated_link import JOINTS, SOFT, STIFF
 
-pytestmark = pytest.mark.ros
+pytestmark = pytest.mark.skipif(find_spec("mujoco") is None, reason="needs MuJoCo")
+
+if find_spec("mujoco"):
+    from arm_bench import ArmBench
+    from simulated_link import JOINTS, STIFF, URDF
+    from simulated_run import SimulatedRig
+
+    from wp_controller.sim.arm.stand_in import SimSettings, StandIn
 
 INIT = ("init", "--controller", "arm_controller", "--amplitude", "0.2", "--out", "arm.yaml")
+FEW_STATES = {"update_rate": 100, "sim.rate": 25.0}  # the cheapest stand-in
 
 
-def test_the_whole_flow_gives_better_gains_in_the_users_file(lab):
-    arm = ArmBench(lab, **{"sim.shuffle": True, "sim.speed": 2.0})
-    lab.cli(*INIT).ends(0)
-    check = lab.cli("check", "arm.yaml")
-    check.ends(0, "Obstacles are not checked")
-    assert "a probe of" in check.output and "no clamp" in check.output and arm.strayed() < 0.002
-
-    lab.run(lab.folder / "arm.yaml", parameters={"limits.stale_after": 1.0}).ends(0)
-    result, paths = lab.result, yaml.safe_load(check.output)["tuner"]["ros__parameters"]
-    assert result["improved"] and result["cost_before"] > 3 * result["cost_after"]
-    assert result["trials"] == len(lab.trials()) <= 16
-    assert arm.gains() == arm.originals and np.abs(arm.position - arm.home).max() < 0.01
-    for joint, positions in zip(JOINTS, np.array(arm.samples)[:, 1:].T, strict=True):
-        shown = paths["motion"]["waypoints"][joint]
-        assert min(shown) - 0.04 < positions.min() < positions.max() < max(shown) + 0.04
-    assert all(m["gain_db"] > 5.9 and m["phase_deg"] > 29.5 for m in result["margins"].values())
-
-    lab.cli("apply", lab.out).ends(0)
-    assert result["values"].items() <= arm.gains().items()
-    lab.cli("measure", "arm.yaml", "--out", "now", "--start").ends(0, "The present gains have")
-    again = json.loads((lab.folder / "now" / "result.json").read_text())["margins"]["elbow"]
-    assert again["gain_db"] == pytest.approx(result["margins"]["elbow"]["gain_db"], abs=1.5)
-    lab.cli("restore", lab.out).ends(0)
-    assert arm.gains() == arm.originals
-
-    file = lab.folder / "controllers.yaml"
-    file.write_text(yaml.safe_dump({"/**/arm_controller": {"ros__parameters": SOFT}}))
-    lab.cli("export", lab.out, "--into", file, "--write").ends(0)
-    assert (
-        yaml.safe_load(file.read_text())["/**/arm_controller"]["ros__parameters"]
-        == result["values"]
-    )
-
-
-def test_a_velocity_controlled_subset_across_pi(lab):
+def test_one_joint_under_velocity_commands_is_tuned_across_pi(tmp_path):
     gains = {f"gains.{j}.{k}": v for j in JOINTS for k, v in (("p", 8.0), ("d", 0.0))}
-    quirks = {"command_interfaces": ["velocity"], "sim.wrap": True, "sim.pose": [0.0, 3.1]}
-    arm = ArmBench(lab, **gains, **quirks, **{"sim.speed": 2.0})
-    lab.cli(*INIT, "--joints", "elbow").ends(0)
-    lab.run(lab.folder / "arm.yaml", parameters={"limits.stale_after": 1.0}).ends(0)
-    assert list(lab.result["values"]) == ["gains.elbow.p", "gains.elbow.ff_velocity_scale"]
-    assert lab.result["improved"]
-    shoulder, elbow = np.array(arm.samples)[:, 1:].T
-    assert np.ptp(shoulder) < 0.02 and elbow.min() < 0 and np.ptp(np.unwrap(elbow)) < 0.4
+    sim = SimSettings(urdf=URDF, rate=125.0, wrap=True, pose=(0.0, 3.1))
+    robot = StandIn(sim, gains | {"command_interfaces": ["velocity"], "update_rate": 125})
+    rig = SimulatedRig(robot, tmp_path, joints=["elbow"], amplitude=0.2)
+    result = rig.tune()
+    assert list(result["values"]) == ["gains.elbow.p", "gains.elbow.ff_velocity_scale"]
+    assert result["improved"]
+    shoulder, elbow = np.transpose(rig.link.positions)
+    assert np.ptp(shoulder) < 0.02 and np.ptp(elbow) < 0.4
+    assert elbow.min() < np.pi < elbow.max()
 
 
-def test_another_nodes_array_is_tuned_by_name(lab):
-    arm, seen = ArmBench(lab, **{"sim.speed": 2.0}), []
-    lab.node.declare_parameter("stiffness", [1.0, 2.0, 3.0])
-    lab.node.add_on_set_parameters_callback(
-        lambda changes: seen.append(list(changes[0].value)) or SetParametersResult(successful=True)
-    )
-    name = f"{lab.namespace}/lab:stiffness[1]"
-    extra = {name: {"start": 2.0, "lower": 1.0, "upper": 9.0}}
-    lab.run(arm.settings({name: 5.0}, explore=False, trials=3, parameters=extra)).ends(0)
-    assert [1.0, 5.0, 3.0] in seen
-    (value,) = lab.call("lab/get_parameters", GetParameters, names=["stiffness"]).values
-    assert list(value.double_array_value) == [1.0, 2.0, 3.0]
-
-
-@pytest.mark.parametrize(
-    "quirk, reason", [("sim.ignore_gains", "does not change the motion"), ("sim.echo", "echo")]
-)
-def test_gains_that_change_nothing_stop_the_run(lab, quirk, reason):
-    arm = ArmBench(lab, **{quirk: True, "sim.speed": 2.0})
-    lab.run(arm.settings(STIFF)).ends(1, reason)
+@pytest.mark.ros
+def test_a_controller_that_ignores_its_gains_stops_the_run_before_any_trial(lab):
+    arm = ArmBench(lab, **FEW_STATES, **{"sim.ignore_gains": True, "sim.speed": 3.0})
+    settings = arm.settings(STIFF)
+    settings["motion"]["move_time"] = 0.5
+    lab.run(settings).ends(1, "does not change the motion")
     assert arm.gains() == arm.originals and not lab.trials()
 
 
+@pytest.mark.ros
 def test_init_says_that_gains_oscillate_although_the_arms_clock_is_slow(lab):
     ringing = {
         f"gains.{joint}.{kind}": v for joint in JOINTS for kind, v in (("p", 3e3), ("d", 3.0))
@@ -93,8 +50,10 @@ def test_init_says_that_gains_oscillate_although_the_arms_clock_is_slow(lab):
     assert not (lab.folder / "arm.yaml").exists()
 
 
+@pytest.mark.ros
 def test_check_names_each_problem(lab):
-    arm = ArmBench(lab, **{"sim.distribution": "humble", "constraints.elbow.trajectory": 0.1})
+    quirks = {"sim.distribution": "humble", "constraints.elbow.trajectory": 0.1}
+    arm = ArmBench(lab, **FEW_STATES, **quirks, **{"sim.speed": 1.0})
     typo = {"gains.elbow.pp": {"start": 1.0, "lower": 0.5, "upper": 2.0}}
     zero = {"gains.elbow.i": {"start": 0.0, "lower": 0.0, "upper": 2.0}}
     lab.write(arm.settings(parameters=typo | zero))

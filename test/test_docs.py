@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
+PAGES = sorted(ROOT.glob("docs/*.md"))
 
 
 def imports(path):
@@ -29,19 +30,24 @@ def test_imports_follow_the_layers_of_the_architecture_page():
                 assert layer[rest[0]] < layer[part], f"{path} imports {rest[0]}"
 
 
-def test_links_lead_somewhere_and_the_readme_lists_every_page():
-    pages = sorted(ROOT.glob("docs/*.md"))
-    for page in [ROOT / "README.md", *pages]:
-        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-            assert (page.parent / link).exists(), f"{page.name}: {link}"
-    assert [p.name for p in pages if f"docs/{p.name}" not in (ROOT / "README.md").read_text()] == []
+def anchors(page):
+    """The anchors that GitHub makes of the page's headings."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.S | re.M)
+    headings = re.findall(r"^#+ (.*)", prose, re.M)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
-def test_the_python_example_finds_its_optimum():
-    code, names = (
-        re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)[1],
-        {},
-    )
-    exec(code, names)
-    best = names["tuner"].best()
-    assert 50 < best["kp"] < 120 and 4 < best["kd"] < 9
+def test_every_link_leads_to_a_file_and_to_its_heading():
+    broken = []
+    for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *PAGES]:
+        for link in re.findall(r"\]\((?!http)([^)\s]+)\)", page.read_text(encoding="utf-8")):
+            file, _, anchor = link.partition("#")
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {link}")
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert PAGES and [page.name for page in PAGES if f"docs/{page.name}" not in readme] == []
