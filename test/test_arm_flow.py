@@ -4,15 +4,13 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from arm_bench import ArmBench
+from simulated_link import JOINTS, STIFF, URDF
+from simulated_run import SimulatedRig
+
+from wp_controller.sim.arm.stand_in import SimSettings, StandIn
 
 pytestmark = pytest.mark.skipif(find_spec("mujoco") is None, reason="needs MuJoCo")
-
-if find_spec("mujoco"):
-    from arm_bench import ArmBench
-    from simulated_link import JOINTS, STIFF, URDF
-    from simulated_run import SimulatedRig
-
-    from wp_controller.sim.arm.stand_in import SimSettings, StandIn
 
 INIT = ("init", "--controller", "arm_controller", "--amplitude", "0.2", "--out", "arm.yaml")
 FEW_STATES = {"update_rate": 100, "sim.rate": 25.0}  # the cheapest stand-in

@@ -7,8 +7,10 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from arm_bench import ArmBench
 from lab import until
 from sensor_msgs.msg import JointState
+from simulated_link import JOINTS, REACH
 from std_msgs.msg import Float64MultiArray
 
 from wp_controller.motion.files import write_csv
@@ -18,10 +20,6 @@ pytestmark = [
     pytest.mark.ros,
     pytest.mark.skipif(find_spec("mujoco") is None, reason="needs MuJoCo"),
 ]
-
-if find_spec("mujoco"):
-    from arm_bench import ArmBench
-    from simulated_link import JOINTS, REACH
 
 FEW_STATES = {"update_rate": 100, "sim.rate": 25.0, "sim.speed": 3.0}  # the cheapest stand-in
 POSITION = FEW_STATES | {"command_interfaces": ["position"], "sim.distribution": "humble"}

@@ -149,7 +149,8 @@ def test_a_wheel_is_tuned_and_stops_when_the_tuner_is_killed(lab):
     page.start("python3 -m wp_controller.ros.wheel_node")
     states = lab.collect(Float64MultiArray, "base/state", lambda message: message.data[-3:])
     originals = {"kp": 0.1, "ki": 0.5}
-    assert sum(json.loads(page.run("python3 -m wp_controller.ros.wheel_trial")).values()) > 10
+    last_line = page.run("python3 -m wp_controller.ros.wheel_trial").splitlines()[-1]
+    assert sum(json.loads(last_line).values()) > 10
     page.run("wp-controller init")
     page.run("cat")
     page.run("wp-controller check")
