@@ -32,7 +32,7 @@ tuner.optimize(lambda values: (values["x"] - 3) ** 2, 5, file="tuner.json", prog
 assert Tuner.load("tuner.json").ask() == tuner.ask()
 
 still = np.zeros((50, 1))
-recording = Recording(np.arange(50) / 100, ("a",), still, still, still, still, still + 20)
+recording = Recording(np.arange(50) / 100, still, still, still, still, still + 20)
 cost = JointCost(["a"], CostSettings(effort=(0.5,)), LimitSettings(), False, ["a"])
 assert abs(cost(recording)["a"]["effort"] - 2) < 1e-9
 """

@@ -34,13 +34,13 @@ class ReferenceRecorder:
         self._receiver = Receiver(process)
         self._receiver.subscribe(JointTrajectoryControllerState, self.topic, self._take, DEPTH)
 
-    def record(self, seconds: float | None, say: Callable[[str], None]) -> SampledPath:
-        """The reference, from the first message until a signal comes or `seconds` have passed."""
+    def record(self, duration: float | None, say: Callable[[str], None]) -> SampledPath:
+        """The reference, from the first message until a signal comes or `duration` s have passed."""
         self._listen(2 * DISCOVERY, lambda: self._rows)
         if not self._rows:
             raise Stopped(f"no reference came on {self.topic}. Is that controller active?")
         say(f"Recording {', '.join(self._joints)}. Run your program, then press Ctrl-C.")
-        self._listen(seconds or math.inf, lambda: self._ending)
+        self._listen(duration or math.inf, lambda: self._ending)
         if self._ending:
             say(f"The recording ended, because {self._ending}.")
         if not self._moved:
@@ -51,8 +51,8 @@ class ReferenceRecorder:
             self._joints, table[:, 0], table[:, 1:], numbers, lambda k: f"{self.topic}, message {k}"
         )
 
-    def _listen(self, seconds: float, until: Callable[[], object]) -> None:
-        deadline = time.monotonic() + seconds
+    def _listen(self, duration: float, until: Callable[[], object]) -> None:
+        deadline = time.monotonic() + duration
         while not (until() or self._process.signalled) and time.monotonic() < deadline:
             self._receiver.turn(0.05)
             self._receiver.check()
