@@ -21,9 +21,10 @@ class ProcessId(NamedTuple):
     started: int  # clock ticks since the computer booted
 
 
-def clock_ticks() -> int:
-    """The time on the clock of `ProcessId.started`, a little early to allow for rounding."""
-    return int(time.clock_gettime(time.CLOCK_BOOTTIME) * os.sysconf("SC_CLK_TCK")) - 1
+def start_time(pid: int) -> int:
+    """When a process began, as in `ProcessId.started`. 0 if there is no such process."""
+    stat = _stat(str(pid))
+    return int(stat[19]) if stat else 0
 
 
 def find_processes(
@@ -36,7 +37,7 @@ def find_processes(
     session finds one that has cleared its environment.
 
     Args:
-        since: From `clock_ticks`. Processes that began before are passed over, which is quicker.
+        since: A `start_time`. Processes that began before are passed over, which is quicker.
     """
     table = [row for row in _process_table() if row[0].started >= since]
     marked = {its_session for process, _, its_session in table if _carries(process.pid, mark)}
@@ -65,13 +66,18 @@ def end_processes(mark: str, session: int | None) -> bool:
 
 
 def _process_table() -> Iterator[tuple[ProcessId, int, int]]:
-    """Every live process but this one, with its parent and its session. See proc_pid_stat(5)."""
+    """Every live process but this one, with its parent and its session."""
     own = str(os.getpid())
     for pid in os.listdir("/proc"):  # noqa: PTH208
         if pid.isdigit() and pid != own:
-            stat = _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
-            if len(stat) > 19 and stat[0] not in b"ZX":
+            stat = _stat(pid)
+            if stat and stat[0] not in b"ZX":
                 yield ProcessId(int(pid), int(stat[19])), int(stat[1]), int(stat[3])
+
+
+def _stat(pid: str) -> list[bytes]:
+    """The fields of proc_pid_stat(5) from the third on, or none if the process has gone."""
+    return _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
 
 
 def _carries(pid: int, mark: str) -> bool:

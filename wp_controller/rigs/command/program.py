@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from wp_controller.rigs.command.processes import MARK, clock_ticks
+from wp_controller.rigs.command.processes import MARK, start_time
 
 KEPT = 1 << 16  # bytes of each output stream, and so the longest line that can give a cost
 
@@ -81,7 +81,6 @@ class Program:
     """A running command, in a session of its own. Raises OSError if it cannot be started."""
 
     def __init__(self, command: Command, mark: str, variables: Mapping[str, str]) -> None:
-        self.started = clock_ticks()
         self.process = subprocess.Popen(
             [command.executable() or command.words[0], *command.words[1:]],
             bufsize=0,
@@ -92,6 +91,7 @@ class Program:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
         )
+        self.started = start_time(self.process.pid)
         self.stdout = Tail(self.process.stdout)
         self.stderr = Tail(self.process.stderr)
 
