@@ -152,7 +152,11 @@ def test_each_way_for_a_trial_to_go_wrong_stops_the_plant_and_keeps_the_output(d
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT, signal.SIGSTOP])
-def test_any_end_of_the_tuner_ends_every_process_and_then_stops_the_plant(desk, number):
+def test_any_end_of_the_tuner_ends_every_process_and_then_stops_the_plant(
+    desk, monkeypatch, number
+):
+    if number == signal.SIGSTOP:
+        monkeypatch.setenv("WP_CONTROLLER_WATCHDOG_TIMEOUT", "3")
     tuner = desk.run(hang_if("trial == 3") + BOWL, trials=6, method="weight_perturbation")
     until((desk.folder / "pids").exists)
     assert len(survivors(desk.folder)) == 4 and not desk.stops

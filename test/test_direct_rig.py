@@ -112,7 +112,8 @@ def test_a_signal_runs_the_stop_action(lab, number):
     assert plant.last_command() == 0
 
 
-def test_a_tuner_that_freezes_within_a_control_cycle_is_stopped_for_good(lab):
+def test_a_tuner_that_freezes_within_a_control_cycle_is_stopped_for_good(lab, monkeypatch):
+    monkeypatch.setenv("WP_CONTROLLER_WATCHDOG_TIMEOUT", "3")
     plant = ServoPlant(lab, "effort", load=1.0)
     own = {"policy.kind": "faulty:FreezingPid", "hold.p": 10.0, "hold.d": 1.5}
     tuner = run(lab, EFFORTS, parameters=own)
