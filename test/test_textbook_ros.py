@@ -75,7 +75,7 @@ def test_the_demo_gives_those_numbers_although_zenoh_is_asked_for_and_there_is_n
 def test_noise_on_the_commands_gives_those_numbers(lab, noise):
     sent = lab.collect(Float64MultiArray, "commands", lambda message: message.data[0])
     lab.pendulum(DEMO)
-    overrides = SHORT | NOISES[noise] | {"learning.sigma": 3.0, "trials": 9}
+    overrides = SHORT | NOISES[noise] | {"learning.sigma": 3.0, "trials": 11}
     tuner = run(lab, DEMO, parameters=overrides)
     result, costs = in_one_process(lab.folder, overrides)
     tuner.ends(0)
