@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import sys
 import threading
 import time
 from pathlib import Path
@@ -42,6 +43,7 @@ class FreezingPid(PidPolicy):
 
         def freezing(state):
             if late(state):
+                sys.setswitchinterval(10)  # so that this thread is the first to run after the thaw
                 signal.pthread_kill(threading.get_ident(), signal.SIGSTOP)
             return sound(state)
 

@@ -7,6 +7,7 @@ import signal
 import time
 from collections import Counter
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from importlib import import_module
 
 import pytest
 from lab import is_alive, until
@@ -15,8 +16,11 @@ from servo import RATE, Servo
 from std_msgs.msg import Float64MultiArray
 
 from wp_controller.cli import main
-from wp_controller.ros.process import SIGNALS
+from wp_controller.ros.process import DISCOVERY, SIGNALS
 from wp_controller.tuning.journal import read_journal
+
+# These take a node for absent after a few seconds, which a busy machine can need to discover it.
+WAIT_FOR_DISCOVERY = ("ros.rig", "ros.parameter_client", "ros.joint_states", "rigs.direct.inquiry")
 
 
 def start(lab, *words, hurry="", **options):
@@ -40,6 +44,9 @@ def in_this_process(lab):
     handlers = {number: signal.getsignal(number) for number in SIGNALS}
     try:
         with pytest.MonkeyPatch.context() as patch:
+            for module in (import_module(f"wp_controller.{name}") for name in WAIT_FOR_DISCOVERY):
+                if module.DISCOVERY == DISCOVERY:  # unless the test has shortened the wait
+                    patch.setattr(module, "DISCOVERY", 90.0)
             patch.chdir(lab.folder)
             patch.setenv("ROS_HOME", str(lab.folder / "ros"))
             yield ["--ros-args", "-r", f"__ns:={lab.namespace}"]

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from rig_bench import run
-from std_msgs.msg import Float64MultiArray
 
 from wp_controller.cli.jobs import load_job
 from wp_controller.rigs.direct.in_process import PendulumRig
@@ -13,6 +12,7 @@ from wp_controller.schema.arguments import RosArguments
 from wp_controller.sim.pendulum import Pendulum, PendulumSettings
 from wp_controller.tuning.journal import Journal, read_journal, run_folder
 from wp_controller.tuning.loop import tune
+from wp_controller.tuning.recordings import load_recording, recording_path
 from wp_controller.tuning.session import Session
 
 DEMO = Path(__file__).parent.parent / "config" / "pendulum.yaml"
@@ -73,7 +73,6 @@ def test_the_demo_gives_those_numbers_although_zenoh_is_asked_for_and_there_is_n
 @pytest.mark.ros
 @pytest.mark.parametrize("noise", ["commands", "continuing"])
 def test_noise_on_the_commands_gives_those_numbers(lab, noise):
-    sent = lab.collect(Float64MultiArray, "commands", lambda message: message.data[0])
     lab.pendulum(DEMO)
     overrides = SHORT | NOISES[noise] | {"learning.sigma": 3.0, "trials": 11}
     tuner = run(lab, DEMO, parameters=overrides)
@@ -82,4 +81,5 @@ def test_noise_on_the_commands_gives_those_numbers(lab, noise):
 
     assert lab.result == result and result["learned"] != result["start"]
     assert [trial["cost"] for trial in lab.trials()] == costs
-    assert np.abs(sent).max() == 5.0  # limits.command
+    sent = [load_recording(recording_path(lab.out, t["id"])).command for t in lab.trials()]
+    assert np.abs(np.concatenate(sent)).max() == 5.0  # limits.command
