@@ -20,7 +20,7 @@ from wp_controller.errors import BadInput
 from wp_controller.schema.arguments import RosArguments
 
 PARENT = "WP_CONTROLLER_PARENT"  # if set, the death of the parent process counts as SIGTERM
-DISCOVERY = 5.0  # s after which a node or topic that has not shown itself counts as absent
+DISCOVERY = 8.0  # s until a node counts as absent: Fast DDS may need two announcements, 3 s apart
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 

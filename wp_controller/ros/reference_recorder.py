@@ -35,7 +35,7 @@ class ReferenceRecorder:
         self._receiver.subscribe(JointTrajectoryControllerState, self.topic, self._take, DEPTH)
 
     def record(self, duration: float | None, say: Callable[[str], None]) -> SampledPath:
-        """The reference, from the first message until a signal comes or `duration` s have passed."""
+        """The reference, from the first message until a signal comes, or for `duration` s."""
         self._listen(2 * DISCOVERY, lambda: self._rows)
         if not self._rows:
             raise Stopped(f"no reference came on {self.topic}. Is that controller active?")
