@@ -170,7 +170,8 @@ def kill_campaign(lab, settings, after_kill, after_run):
     after_run()
 
     def go_on():
-        return resume(lab) if (lab.out / "journal.jsonl").exists() else run(lab, settings)
+        journal = lab.out / "journal.jsonl"
+        return resume(lab) if journal.exists() and journal.stat().st_size else run(lab, settings)
 
     for number in range(kills):
         lab.out, moment = lab.folder / f"killed{number}", (number + 0.5) / kills * whole

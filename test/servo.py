@@ -39,36 +39,3 @@ class Servo:
             self.velocity += (self.command - self.load - DAMPING * self.velocity) / (INERTIA * RATE)
         self.position += self.velocity / RATE
         self.ticks += 1
-
-
-def main():
-    """The node `servo`. Parameters under `sim.` make the Servo, and the rest are only shown."""
-    import rclpy
-    from rclpy.qos import qos_profile_sensor_data
-    from sensor_msgs.msg import JointState
-    from std_msgs.msg import Float64MultiArray
-
-    rclpy.init()
-    node = rclpy.create_node("servo", automatically_declare_parameters_from_overrides=True)
-    servo = Servo(**{name: p.value for name, p in node.get_parameters_by_prefix("sim").items()})
-    states = node.create_publisher(JointState, "joint_states", 10)
-
-    def take(message):
-        (servo.command,) = message.data
-
-    def tick():
-        servo.tick()
-        _, position, velocity, effort = servo.sample
-        state = JointState(name=["pivot"], position=position.tolist(), velocity=velocity.tolist())
-        state.effort = [] if effort is None else effort.tolist()
-        stamp = state.header.stamp
-        stamp.sec, stamp.nanosec = divmod(servo.ticks * 10**9 // RATE, 10**9)
-        states.publish(state)
-
-    node.create_subscription(Float64MultiArray, "commands", take, qos_profile_sensor_data)
-    node.create_timer(1 / RATE, tick)
-    rclpy.spin(node)
-
-
-if __name__ == "__main__":
-    main()

@@ -3,18 +3,15 @@
 import json
 import os
 import signal
-import sys
 from itertools import groupby
 
 import pytest
 import yaml
 from command_bench import hang_if, lines, script, survivors
-from lab import ROOT, is_alive, until
+from lab import is_alive, until
 from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor, SetParametersResult
-from rcl_interfaces.srv import GetParameters
-from rclpy.parameter import Parameter, parameter_value_to_python
+from rclpy.parameter import Parameter
 from rig_bench import all_have_ended, command, in_this_process, kill_campaign, resume, run, start
-from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
 from wp_controller.cli import main
@@ -255,23 +252,3 @@ def test_kills_at_any_time_end_the_command_stop_the_plant_and_lose_no_trial(lab)
 )
 def test_drafted_bounds_keep_to_what_the_node_allows(value, allowed, bounds):
     assert repr(first_bounds(value, *allowed)) == repr(bounds)
-
-
-def test_the_example_scores_its_wheel_and_the_wheel_stops_when_the_tuner_dies(lab):
-    base = lab.python("-m", "wp_controller.ros.wheel_node")
-    states = lab.collect(Float64MultiArray, "base/state", lambda message: message.data[-3:])
-    good = {"kp": 0.6, "ki": 4.0}
-    values = {f"{lab.namespace}/base:{name}": value for name, value in good.items()}
-    (lab.folder / "good.json").write_text(json.dumps({"improved": True, "values": values}))
-    ros = ["--ros-args", "-r", f"__ns:={lab.namespace}"]
-    trial = [sys.executable, "-m", "wp_controller.ros.wheel_trial", *ros]
-    more = {"command": trial, "start_from": "good.json", "explore": False, "trial_timeout": 600.0}
-    tuner = run(lab, ROOT / "config/wheel.yaml", parameters=more)
-    lab.after_trials(1)
-    assert 1 < lab.trials()[0]["cost"] < 6  # the base's own gains cost over 10
-    states.clear()
-    until(lambda: states and states[-1][0] > 0 and states[-1][1] > 2)
-    tuner.kill_group()
-    until(lambda: lab.processes() == [base.pid] and states[-1][0] == 0 and abs(states[-1][1]) < 0.2)
-    reply = lab.call("base/get_parameters", GetParameters, names=list(good))
-    assert [*map(parameter_value_to_python, reply.values)] == [0.1, 0.5]

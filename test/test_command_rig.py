@@ -15,9 +15,9 @@ from command_bench import hang_if, lines, script, survivors, until
 from wp_controller.cli import main
 from wp_controller.cli.jobs import load_job
 from wp_controller.errors import BadInput
-from wp_controller.rigs.backup import ParameterBackup
+from wp_controller.rigs.backup import MAX_BYTES, ParameterBackup
 from wp_controller.rigs.command import output
-from wp_controller.rigs.command.backups import MAX_BYTES, Backups
+from wp_controller.rigs.command.backups import Backups
 from wp_controller.rigs.command.cost import read_cost
 from wp_controller.rigs.command.program import KEPT, Command, Program
 from wp_controller.schema.arguments import RosArguments

@@ -216,9 +216,9 @@ def test_trips_between_continuing_trials_are_reported_and_end_the_run_if_they_re
 @pytest.mark.parametrize(
     "servo, changes, message",
     [
-        (Servo("position", position=0.94), {"limits.lower": 0.95}, "passed limits.lower"),
+        (Servo("position", position=0.94), {"limits.lower": 0.95}, "exceeded limits.lower"),
         (Servo("velocity", position=1.3), {}, "0.3 from the first waypoint"),
-        (Servo("effort", load=6.0), {}, "passed limits.effort"),
+        (Servo("effort", load=6.0), {}, "exceeded limits.effort"),
         (Servo("effort", load=3.0), {"limits.command": 2.0}, "carries 3, and no command"),
     ],
 )

@@ -55,6 +55,15 @@ def test_it_reports(name, tmp_path):
     assert "<img" in page and all(parameter in page for parameter in trials(folder)[0]["values"])
 
 
+def test_it_opens_with_settings_that_its_rig_ignored_and_that_are_refused_now(tmp_path):
+    journal = copy("external_stopped_weight_perturbation", tmp_path) / "journal.jsonl"
+    first, *rest = journal.read_text().splitlines(keepends=True)
+    header = json.loads(first)
+    header["settings"] |= {"cost.tracking": [2.0], "limits.effort": [5.0], "margin": 1.5}
+    journal.write_text("".join([json.dumps(header), "\n", *rest]))
+    assert job_of_run(journal.parent).settings.rig == "external"
+
+
 def test_a_finished_arm_run_exports(tmp_path):
     folder = FIXTURES / "arm_finished"
     file = controller_file(tmp_path, result(folder)["start"])

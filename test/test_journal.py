@@ -139,3 +139,12 @@ def test_a_full_disk_loses_no_trial(tmp_path):
         assert run(Journal.reopen(tmp_path))["improved"]
     finally:
         subprocess.run(["umount", "--lazy", tmp_path], check=True)
+
+
+def test_a_kill_before_the_first_record_leaves_a_folder_that_a_new_run_can_take(tmp_path):
+    (tmp_path / "journal.jsonl").touch()
+    Journal.create(run_folder(tmp_path), {"settings": {}, "parameters": []}).close()
+    assert [record["event"] for record in read_journal(tmp_path)] == ["start"]
+    for again in (lambda: run_folder(tmp_path), lambda: Journal.create(tmp_path, {})):
+        with pytest.raises(BadInput, match="run"):
+            again()

@@ -14,7 +14,7 @@ from wp_controller.core.parameters import Parameter
 from wp_controller.errors import BadInput
 from wp_controller.learners import METHODS
 from wp_controller.learners.options import Options
-from wp_controller.rigs import FORMER_DEFAULTS, AllSettings, own_settings
+from wp_controller.rigs import AllSettings, own_settings, refuse_unused
 from wp_controller.schema.arguments import RosArguments
 from wp_controller.spelling import listing
 from wp_controller.tuning.job import Job
@@ -22,6 +22,9 @@ from wp_controller.tuning.journal import read_journal
 from wp_controller.tuning.loop import make_tuner, starting_at
 from wp_controller.tuning.run_values import RunValues, read_values
 from wp_controller.tuning.settings import MEASURE, RunSettings
+
+# Journals of format 1 hold these, where their settings did not give them.
+FORMER_DEFAULTS = {"margin": 1.2}
 
 
 def load_job(arguments: RosArguments) -> Job[Any]:
@@ -108,6 +111,7 @@ def _notes(run: RunValues, absent: Sequence[str]) -> Iterator[str]:
 
 
 def _check(arguments: RosArguments, given: Any) -> None:
+    refuse_unused(given)
     settings = own_settings(given).resolved(arguments)
     settings.check()
     settings = settings.with_method()

@@ -65,7 +65,7 @@ class Episode:
     ending: Literal["completed", "tripped", "invalid"]
     terms: Terms = field(default_factory=dict)
     strain: dict[str, float] = field(default_factory=dict)  # group -> peak share of a limit
-    blamed: str | None = None  # the group that passed a limit
+    blamed: str | None = None  # the group that exceeded a limit
     reason: str = ""
     rollout: Rollout | None = None
     recording: Recording | None = None

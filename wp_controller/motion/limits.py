@@ -27,7 +27,7 @@ def per_joint(values: Sequence[float], count: int, default: float = math.inf) ->
 
 @dataclass(frozen=True)
 class Trip:
-    """A limit that a joint has passed."""
+    """A limit that a joint has exceeded."""
 
     joint: str
     limit: str
@@ -40,9 +40,8 @@ class Trip:
         return self.limit in LIMITS[SHAKE:]
 
     def __str__(self) -> str:
-        return (
-            f"{self.joint} passed limits.{self.limit} ({self.value:.3g}, beyond {self.allowed:.3g})"
-        )
+        figures = f"{self.value:.3g}, beyond {self.allowed:.3g}"
+        return f"{self.joint} exceeded limits.{self.limit} ({figures})"
 
 
 def band_pass(period: float) -> tuple[Array, Array]:
@@ -104,7 +103,7 @@ class Monitor:
     def check(
         self, sample: Sample, reference: Array, demand: Array | None = None, noisy: bool = False
     ) -> Trip | None:
-        """The limit that this sample passes, if any.
+        """The limit that this sample exceeds, if any.
 
         Args:
             reference: The position in rad and the velocity in rad/s, shape (2, joints).

@@ -90,7 +90,7 @@ class LimitSettings:
         0.25, "The run stops if no new joint state comes for this long", "s", positive=True
     )
     trips_in_a_row: int = setting(
-        4, "The run ends when this many trials in a row have passed a limit", low=1
+        4, "The run ends when this many trials in a row have exceeded a limit", low=1
     )
 
 

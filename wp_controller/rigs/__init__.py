@@ -35,9 +35,6 @@ AllSettings: Any = make_dataclass(
     frozen=True,
 )
 
-# Journals of format 1 hold these for every rig, where their settings did not give them.
-FORMER_DEFAULTS = {"margin": 1.2}
-
 
 def rig_class(settings: RunSettings) -> type[Rig]:
     """The Rig of these settings. It is imported only now, since it may need ROS."""
@@ -46,15 +43,18 @@ def rig_class(settings: RunSettings) -> type[Rig]:
 
 
 def own_settings(given: Any) -> RunSettings:
-    """From AllSettings, those of the rig that they name. Refuses any that it would ignore."""
+    """From AllSettings, those of the rig that they name."""
     if given.rig is None:
         raise BadInput(f"rig: is missing; choose {listing(RIGS)}")
     kind = SETTINGS[given.rig]
-    own = {field.name: getattr(given, field.name) for field in fields(kind)}
+    return kind(**{field.name: getattr(given, field.name) for field in fields(kind)})
+
+
+def refuse_unused(given: Any) -> None:
+    """Raise BadInput if AllSettings hold any that their rig would ignore."""
+    settings = own_settings(given)
+    own = {field.name for field in fields(settings)}
     for field in fields(given):
-        defaults = field.default, FORMER_DEFAULTS.get(field.name, field.default)
-        if field.name not in own and getattr(given, field.name) not in defaults:
+        if field.name not in own and getattr(given, field.name) != field.default:
             raise BadInput(f"{field.name}: the rig `{given.rig}` does not use it")
-    settings = kind(**own)
     refuse_on_other_rigs(settings)
-    return settings

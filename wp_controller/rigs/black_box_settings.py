@@ -26,5 +26,5 @@ class BlackBoxSettings(RunSettings):
             if limit.name != "trips_in_a_row" and getattr(self.limits, limit.name) != limit.default:
                 raise BadInput(
                     f"limits.{limit.name}: the rig `{self.rig}` does not see the plant. Check the "
-                    "limit in your own program, and report a cost of `inf` when it is passed"
+                    "limit in your own program, and report a cost of `inf` when it is exceeded"
                 )

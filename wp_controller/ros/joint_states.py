@@ -12,6 +12,7 @@ from sensor_msgs.msg import JointState
 from wp_controller.core.arrays import Array, whole_turns
 from wp_controller.errors import Stopped
 from wp_controller.motion.sample import Sample, derived_velocity
+from wp_controller.ros.messages import seconds
 from wp_controller.ros.process import DISCOVERY, Process
 from wp_controller.ros.receiver import Receiver
 from wp_controller.spelling import listing
@@ -76,7 +77,7 @@ class JointStates:
             return None
 
     def _take(self, message: JointState) -> Sample | None:
-        stamp = (message.header.stamp.sec * 10**9 + message.header.stamp.nanosec) / 1e9
+        stamp = seconds(message.header.stamp)
         last = self.sample
         if last and abs(stamp - last.time) > self._stale_after:
             raise Stopped(f"the stamps of the joint states jumped by {stamp - last.time:+.3g} s")

@@ -11,6 +11,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from wp_controller.errors import BadInput
+from wp_controller.ros.messages import set_nanoseconds
 from wp_controller.ros.process import Process, ros_process
 from wp_controller.ros.receiver import Receiver
 from wp_controller.schema.arguments import RosArguments
@@ -73,7 +74,7 @@ class PendulumNode:
         pendulum, state = self._pendulum, self._state
         stamp, (at, position, velocity, effort) = state.header.stamp, pendulum.sample
         assert effort is not None
-        stamp.sec, stamp.nanosec = divmod(pendulum.nanoseconds, 10**9)
+        set_nanoseconds(stamp, pendulum.nanoseconds)
         state.position[0], state.velocity[0], state.effort[0] = position[0], velocity[0], effort[0]
         self._states.publish(state)  # first, so that the tuner can work while the cost goes out
         self._cost.data[0], self._cost.data[1] = at, pendulum.cost

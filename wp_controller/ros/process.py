@@ -43,10 +43,14 @@ class Process:
         self._executor.spin_once(timeout_sec=timeout)
 
     def spin_until(self, until: Callable[[], object], timeout: float) -> bool:
-        """Spin until `until()` holds, for at most `timeout` seconds. No signal cuts it short."""
-        deadline = time.monotonic() + timeout
+        """Spin until `until()` holds, for at most `timeout` seconds. No signal cuts it short.
+
+        What it waits for may not wake the executor, so it looks often at first.
+        """
+        deadline, step = time.monotonic() + timeout, 0.001
         while not (done := bool(until())) and (left := deadline - time.monotonic()) > 0:
-            self.spin(min(left, 0.02))
+            self.spin(min(left, step))
+            step = min(2 * step, 0.02)
         return done
 
     def _on_signal(self, number: int, _frame: object) -> None:

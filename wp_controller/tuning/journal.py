@@ -37,7 +37,7 @@ def read_journal(folder: Path) -> Iterator[Record]:
 
 def run_folder(wanted: Path | None) -> Path:
     """A folder that holds no run: `wanted`, or else a new one under runs/."""
-    if wanted and any((wanted / name).exists() for name in ("journal.jsonl", "result.json")):
+    if wanted and any(_has_content(wanted / name) for name in ("journal.jsonl", "result.json")):
         raise BadInput(f"{wanted} holds a run already: resume it, or name another folder")
     stem = time.strftime("runs/%Y-%m-%d_%H-%M-%S")
     folder, numbers = wanted or Path(stem), count(2)
@@ -51,12 +51,17 @@ def run_folder(wanted: Path | None) -> Path:
             folder = Path(f"{stem}_{next(numbers)}")
 
 
+def _has_content(file: Path) -> bool:
+    """A run that was killed before its first record has left an empty journal, which is no run."""
+    return file.exists() and file.stat().st_size > 0
+
+
 class Journal:
     """The one writer of a run folder. A record is on the disk when `append` returns."""
 
-    def __init__(self, folder: Path, mode: str) -> None:
+    def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._file = (folder / "journal.jsonl").open(mode, buffering=0)
+        self._file = (folder / "journal.jsonl").open("r+b", buffering=0)
         try:
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -67,10 +72,11 @@ class Journal:
     @classmethod
     def create(cls, folder: Path, header: Record) -> Journal:
         """Begin a run in `folder`. `header` goes in the `start` record."""
-        try:
-            journal = cls(folder, "xb")
-        except FileExistsError:
-            raise BadInput(f"another run has just taken {folder}") from None
+        (file := folder / "journal.jsonl").touch()
+        journal = cls(folder)
+        if _has_content(file):
+            journal._file.close()
+            raise BadInput(f"another run has just taken {folder}")
         journal.append({"event": "start", "format": FORMAT, **header})
         journal._keep_reserve()
         return journal
@@ -79,7 +85,7 @@ class Journal:
     def reopen(cls, folder: Path, changes: Record | None = None) -> Journal:
         """Go on with a run, cutting off a torn last line. `changes` go in the `resume` record."""
         next(read_journal(folder))
-        journal = cls(folder, "r+b")
+        journal = cls(folder)
         whole = max(end for _, end in _records(folder / "journal.jsonl"))
         journal._file.truncate(whole)
         journal._file.seek(whole - 1)

@@ -95,9 +95,9 @@ class Tuner:
         self.tell_episode(trial, replace(episode, recording=recording) if recording else episode)
 
     def tell_tripped(self, trial: Trial, group: str | None = None) -> None:
-        """Report that the trial passed a limit, and in which group if that is known."""
+        """Report that the trial exceeded a limit, and in which group if that is known."""
         expect("group", group, str | None, "the name of a group")
-        self.tell_episode(trial, Episode("tripped", blamed=group, reason="it passed a limit"))
+        self.tell_episode(trial, Episode("tripped", blamed=group, reason="it exceeded a limit"))
 
     def tell_episode(self, trial: Trial, episode: Episode) -> None:
         """Report all that a rig recorded. An episode holds costs, whatever the direction."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
+from wp_controller.core.parameters import Values
 from wp_controller.errors import Stopped, refuse
-from wp_controller.rigs.backup import Values
 from wp_controller.rigs.command.backups import Backups
 from wp_controller.rigs.command.live_values import PATIENCE, LiveValues, client_for
 from wp_controller.rigs.command.names import on_nodes

@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from wp_controller.errors import BadInput
+from wp_controller.core.parameters import Values
 from wp_controller.files.target import target
-from wp_controller.rigs.backup import ParameterBackup, Values
+from wp_controller.rigs.backup import ParameterBackup
 from wp_controller.rigs.command.names import nodes_of
-
-MAX_BYTES = 1 << 24  # of a backup, and of the record of what was applied to its node
 
 
 class LeftBackup(NamedTuple):
@@ -58,7 +56,6 @@ class Backups:
         """
         for node in _nodes_with_a_backup():
             backup = ParameterBackup(node)
-            _refuse_if_too_large(backup.path)
             if found := backup.read():
                 originals = _full_names(node, found[1])
                 if self._by_node.keys() & {node, *nodes_of(originals)}:
@@ -79,7 +76,6 @@ class Backups:
         """What the nodes had before each `apply` that led to their `live` values."""
         found = []
         for node, backup in self._by_node.items():
-            _refuse_if_too_large(backup.path.with_suffix(".applied"))
             found += [_full_names(node, past) for past in backup.earlier(_local_names(node, live))]
         return found
 
@@ -88,15 +84,6 @@ def _nodes_with_a_backup() -> list[str]:
     root = ParameterBackup("/").path  # every backup's name in this domain begins with its stem
     files = sorted(root.parent.glob(f"{root.stem}*.json"))
     return [f"/{unquote(file.stem.removeprefix(root.stem))}" for file in files]
-
-
-def _refuse_if_too_large(file: Path) -> None:
-    try:
-        size = file.stat().st_size
-    except FileNotFoundError:
-        return
-    if size > MAX_BYTES:
-        raise BadInput(f"{file} has over {MAX_BYTES >> 20} MiB: check the values, then delete it")
 
 
 def _local_names(node: str, values: Values) -> Values:

@@ -8,16 +8,15 @@ from typing import Any
 
 from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import parameter_value_to_python
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
 from wp_controller.errors import BadInput
 from wp_controller.files import urdf
 from wp_controller.rigs.direct.take_over import PlantDescription, named_interfaces
 from wp_controller.ros.caller import Caller
+from wp_controller.ros.messages import LATCHED
 from wp_controller.ros.process import DISCOVERY, Process
 
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 SERVICE_LAG = 1.0  # s by which a node's services may show later than its subscription
 UNNAMED = "_NODE_NAME_UNKNOWN_"  # the graph's name for a node that it has not heard from yet
 

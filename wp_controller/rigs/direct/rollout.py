@@ -30,7 +30,7 @@ class PolicyRollout:
     def step(
         self, sample: Sample, actor: Actor, noisy: bool, log: TrialLog | None
     ) -> tuple[Drive, Trip | None]:
-        """The output for this sample, and the limit that it has passed, if any.
+        """The output for this sample, and the limit that it has exceeded, if any.
 
         `noisy` says whether the actor adds exploration noise. The sample is added to any `log`.
         """

@@ -25,7 +25,7 @@ from wp_controller.rigs.direct.trial_log import TrialLog
 
 SPEED_TIME = 0.05  # s over which the speed is averaged
 REST_TIME = 0.15  # s of slow motion that count as rest
-RECOVERY_TIME = 0.6  # s after a trial in which a limit that is passed is still the trial's doing
+RECOVERY_TIME = 0.6  # s after a trial in which a limit that is exceeded is still the trial's doing
 
 Steps = Generator[Drive, None, None]  # a part of the state machine, which yields once a sample
 
@@ -80,7 +80,7 @@ class Runner:
             yield from self._return(monitor, recovery_time)
             if self._between_in_a_row >= self._settings.limits.trips_in_a_row:
                 times = f"{self._between_in_a_row} times in a row"
-                raise Stopped(f"a limit was passed between trials {times}, last as {self._trip}")
+                raise Stopped(f"a limit was exceeded between trials {times}, last as {self._trip}")
             while not self._trial:
                 if not self.idle:
                     self.log, self._pending_log, self.idle = self._pending_log, None, True

@@ -8,7 +8,7 @@ from pathlib import Path
 from wp_controller.errors import Stopped, refuse
 from wp_controller.rigs.backup import ParameterBackup
 from wp_controller.rigs.trajectory_controller import findings
-from wp_controller.rigs.trajectory_controller.gains import Values
+from wp_controller.rigs.trajectory_controller.gains import FloatValues
 from wp_controller.rigs.trajectory_controller.hand_over import hand_over, mismatches
 from wp_controller.rigs.trajectory_controller.inspection import Inspection
 from wp_controller.rigs.trajectory_controller.settings import ArmSettings
@@ -23,7 +23,9 @@ from wp_controller.tuning.result import NAME, read_result
 PATIENCE = 10.0  # s
 
 
-def apply_values(job: Job[ArmSettings], folder: Path, values: Values | None, force: bool) -> None:
+def apply_values(
+    job: Job[ArmSettings], folder: Path, values: FloatValues | None, force: bool
+) -> None:
     """Give the controller the tuned `values` of the run in `folder`, or with None its originals."""
     settings, originals = job.settings, job.originals or {}
     backup = ParameterBackup(settings.controller)
@@ -64,11 +66,11 @@ def apply_values(job: Job[ArmSettings], folder: Path, values: Values | None, for
         backup.note_applied(new, [*job.robot.get("earlier", []), *[originals] * bool(values)])
 
 
-def _tuned(folder: Path, originals: Values) -> list[Values]:
+def _tuned(folder: Path, originals: FloatValues) -> list[FloatValues]:
     return [originals | read_result(folder)["values"]] if (folder / NAME).exists() else []
 
 
-def _ramp(process: Process, stop: ArmStop, values: Values) -> None:
+def _ramp(process: Process, stop: ArmStop, values: FloatValues) -> None:
     """If anything goes wrong, the rescue brings back the values that were live."""
 
     def check() -> None:
@@ -83,7 +85,7 @@ def _ramp(process: Process, stop: ArmStop, values: Values) -> None:
         raise Stopped(f"{error}. The gains are NOT confirmed back: {stop.problem}") from None
 
 
-def _rescue(stop: ArmStop, live: Values) -> None:
+def _rescue(stop: ArmStop, live: FloatValues) -> None:
     """Finish what a run that was cut off could not. Its reference suits the gains that it left."""
     rescue, executor = stop.rescue, stop.rescue.executor
     rescue.gains.values = live

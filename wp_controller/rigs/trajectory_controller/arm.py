@@ -15,7 +15,7 @@ from wp_controller.motion.path import PEAK, Motion
 from wp_controller.motion.recorder import Recorder
 from wp_controller.rigs.trajectory_controller.active_trajectory import EXACT, JITTER
 from wp_controller.rigs.trajectory_controller.faults import Tripped, check_arm, check_control
-from wp_controller.rigs.trajectory_controller.gains import Values
+from wp_controller.rigs.trajectory_controller.gains import FloatValues
 from wp_controller.rigs.trajectory_controller.link import ControllerState
 from wp_controller.rigs.trajectory_controller.rescue import Rescue
 from wp_controller.rigs.trajectory_controller.settings import RETURN_RATE, SLOW_RATE
@@ -85,13 +85,13 @@ class Arm:
         self._rescue.loads.learn(recording)
         self.rehearsal = recording
 
-    def change(self, values: Values) -> None:
+    def change(self, values: FloatValues) -> None:
         """Go to other values, and to the start of the path."""
         self._gains.change(values)
         self.go_home()
 
     def try_values(
-        self, values: Values, command: Motion, probe: Motion | None = None
+        self, values: FloatValues, command: Motion, probe: Motion | None = None
     ) -> tuple[Episode, float]:
         """One trial, not yet scored, and the stamp at which its motion began."""
         watch = self._executor.watch

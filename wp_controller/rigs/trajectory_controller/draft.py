@@ -88,7 +88,7 @@ def _text(
         f"    joints: [{', '.join(map(inline, survey.joints))}]",
         "    motion:  # it always returns to its start. Obstacles are NOT checked",
         *_indented(_motion(motion)),
-        "    limits:  # passing one ends the trial",
+        "    limits:  # exceeding one ends the trial",
         *_indented(_limits(survey, Route.of(motion, survey.joints).path)),
         *(["    cost: {roughness: 0.0}"] if by_position else _gains(survey, chosen, integral)),
     ]

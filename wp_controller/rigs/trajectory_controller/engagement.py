@@ -14,7 +14,7 @@ from wp_controller.errors import Stopped
 from wp_controller.motion.path import Motion
 from wp_controller.rigs.backup import ParameterBackup
 from wp_controller.rigs.trajectory_controller.arm import Arm
-from wp_controller.rigs.trajectory_controller.gains import Values
+from wp_controller.rigs.trajectory_controller.gains import FloatValues
 from wp_controller.rigs.trajectory_controller.link import Setup
 from wp_controller.rigs.trajectory_controller.ros_link import RosLink
 from wp_controller.rigs.trajectory_controller.stop_action import ArmStop
@@ -62,7 +62,7 @@ class Engagement:
             yield
 
     def try_values(
-        self, values: Values, command: Motion, probe: Motion | None
+        self, values: FloatValues, command: Motion, probe: Motion | None
     ) -> tuple[Episode, float]:
         """See Arm.try_values. If a pause has been asked for, that comes first."""
         if not self.node.started:

@@ -12,7 +12,7 @@ SLOWER = 0.005  # the share of its time that it may lose on top of that
 
 
 class Tripped(Stopped):
-    """A limit was passed. Unless a trial answers for it, it stops the run."""
+    """A limit was exceeded. Unless a trial answers for it, it stops the run."""
 
     def __init__(self, trip: Trip) -> None:
         super().__init__(f"outside a trial, {trip}")

@@ -9,7 +9,7 @@ import numpy as np
 
 from wp_controller.core.arrays import Array
 
-Values = dict[str, float]
+FloatValues = dict[str, float]  # by parameter name. An arm's values are ramped, so all are floats
 FEEDBACK = ("p", "i", "d")
 FEED_FORWARD = "ff_velocity_scale"
 TUNABLE = (*FEEDBACK, FEED_FORWARD)
@@ -39,7 +39,7 @@ def integral_clamp(values: Mapping[str, float], joint: str) -> tuple[float, floa
     return low if math.isfinite(low) else -both, high if math.isfinite(high) else both
 
 
-def between(old: Values, new: Values, share: float) -> Values:
+def between(old: FloatValues, new: FloatValues, share: float) -> FloatValues:
     """Part of the way from `old` to `new`: by ratio, where both are positive."""
     if share >= 1:
         return new
@@ -47,7 +47,7 @@ def between(old: Values, new: Values, share: float) -> Values:
     return {n: a * (b / a) ** share if min(a, b) > 0 else a + share * (b - a) for n, a, b in pairs}
 
 
-def distance(old: Values, new: Values) -> float:
+def distance(old: FloatValues, new: FloatValues) -> float:
     """The largest change, as the log of a ratio. A change to or from 0 counts as 1."""
     changed = [(old[name], b) for name, b in new.items() if old[name] != b]
     sizes = (

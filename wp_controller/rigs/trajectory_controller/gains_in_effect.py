@@ -10,7 +10,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from wp_controller.core.arrays import Array
-from wp_controller.rigs.trajectory_controller.gains import FEED_FORWARD, Values, column, gain
+from wp_controller.rigs.trajectory_controller.gains import FEED_FORWARD, FloatValues, column, gain
 from wp_controller.rigs.trajectory_controller.link import ControllerState
 
 LEAST_STATES = 10
@@ -19,8 +19,11 @@ DIFFERENT = 0.05  # the share by which it then has to differ
 
 
 def differing_gains(
-    states: Sequence[ControllerState], joints: Sequence[str], values: Values, tuned: Collection[str]
-) -> Values:
+    states: Sequence[ControllerState],
+    joints: Sequence[str],
+    values: FloatValues,
+    tuned: Collection[str],
+) -> FloatValues:
     """Each `p` and `d` that the states show to be other than in `values`, with its true size.
 
     A gain is left out if the states do not show it, as when the output is saturated or the gains
@@ -48,7 +51,7 @@ def differing_gains(
     }
 
 
-def integral(state: ControllerState, joints: Sequence[str], values: Values) -> Array:
+def integral(state: ControllerState, joints: Sequence[str], values: FloatValues) -> Array:
     """The part of the output that the integrators give, if `values` are in effect."""
     p, d, feed_forward = (column(values, joints, kind) for kind in ("p", "d", FEED_FORWARD))
     return (

@@ -22,9 +22,9 @@ WATCH_TIME = 1.0  # s for which the arm is watched under the new values
 def mismatches(
     survey: Survey,
     robot: Mapping[str, Any],
-    known: list[gains.Values],
+    known: list[gains.FloatValues],
     setup: Setup,
-    new: gains.Values,
+    new: gains.FloatValues,
 ) -> Iterator[str]:
     """What suggests that this is not the arm of the run.
 
@@ -51,7 +51,7 @@ def mismatches(
                 yield f"{joint} would sag by {error:.2g}, beyond limits.tracking_error of {most:g}"
 
 
-def hand_over(rescue: Rescue, values: gains.Values, check: Callable[[], None]) -> None:
+def hand_over(rescue: Rescue, values: gains.FloatValues, check: Callable[[], None]) -> None:
     """Ramp to `values` with every limit watched. Raises Stopped, with the ramp left part way."""
     executor = rescue.executor
     executor.wait(lambda: executor.recent, 1.0)

@@ -10,7 +10,7 @@ from wp_controller.core.arrays import Array
 from wp_controller.motion.path import Motion
 from wp_controller.motion.sample import Sample
 from wp_controller.motion.settings import LimitSettings, MotionSettings
-from wp_controller.rigs.trajectory_controller.gains import Values
+from wp_controller.rigs.trajectory_controller.gains import FloatValues
 
 ROUNDING = 1e-9  # rad/s
 OUTPUTS = {"effort": "effort", "velocity": "velocities", "position": "positions"}  # field names
@@ -39,7 +39,7 @@ class Setup:
 
     joints: tuple[str, ...]
     interface: str  # effort, velocity or position
-    originals: Values
+    originals: FloatValues
     tuned: tuple[str, ...]  # the names in `originals` that a run changes
     limits: LimitSettings
     motion: MotionSettings
@@ -66,8 +66,8 @@ class Link(Protocol):
     def withdraw(self) -> None:
         """Keep a goal that has not been answered from being delivered later."""
 
-    def write(self, values: Values) -> Callable[[], bool]:
+    def write(self, values: FloatValues) -> Callable[[], bool]:
         """Set parameters. The function says whether they are set, and raises if one is refused."""
 
-    def read(self, names: Iterable[str]) -> Callable[[], Values | None]:
+    def read(self, names: Iterable[str]) -> Callable[[], FloatValues | None]:
         """Ask for parameters. The function gives them, once they have come."""

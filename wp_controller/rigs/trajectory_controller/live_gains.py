@@ -17,7 +17,7 @@ from wp_controller.errors import Stopped
 from wp_controller.motion.path import Motion
 from wp_controller.rigs.trajectory_controller import gains
 from wp_controller.rigs.trajectory_controller.executor import TrajectoryExecutor, sag
-from wp_controller.rigs.trajectory_controller.gains import Values, gain
+from wp_controller.rigs.trajectory_controller.gains import FloatValues, gain
 from wp_controller.rigs.trajectory_controller.gains_in_effect import (
     LEAST_STATES,
     differing_gains,
@@ -54,7 +54,7 @@ class LiveGains:
         """What each joint's integrator adds to the output."""
         return integral(self._executor.state, self._setup.joints, self.values)
 
-    def change(self, target: Values, ratio: float = RATIO) -> None:
+    def change(self, target: FloatValues, ratio: float = RATIO) -> None:
         """Go to `target` in steps, with the arm at rest."""
         old = dict(self.values)
         target = {name: value for name, value in target.items() if value != old[name]}
@@ -68,7 +68,7 @@ class LiveGains:
             self.step(gains.between(old, target, share), carried)
         self._drain()
 
-    def step(self, values: Values, carried: Array) -> None:
+    def step(self, values: FloatValues, carried: Array) -> None:
         """Write `values` in one step, while `p` times the error goes on giving `carried` N m.
 
         Until it is known which gains act, the reference suits the stiffer of the old and the new.
@@ -104,7 +104,7 @@ class LiveGains:
         self._executor.wait(self._has_fresh_states)
         self._go_by(self._differing(self.values), carried)
 
-    def read(self) -> Values:
+    def read(self) -> FloatValues:
         """What the parameters read."""
         read = self._executor.link.read(self.values)
         if not self._executor.wait(lambda: read() is not None, self._executor.patience):
@@ -125,21 +125,21 @@ class LiveGains:
         errors = [state.error[0] for state in self._executor.recent]
         return self.stiffness * np.mean(errors[-3:], axis=0) * (self._setup.interface == "effort")
 
-    def _go_by(self, found: Values, carried: Array) -> None:
+    def _go_by(self, found: FloatValues, carried: Array) -> None:
         self.values = self.values | found
         self._suit(self.stiffness, carried)
         self._executor.confirm()
 
-    def _refuse(self, found: Values) -> None:
+    def _refuse(self, found: FloatValues) -> None:
         for name, value in found.items():
             written, self.values = self.values[name], self.values | found
             raise Stopped(f"{name} is {value:g}, not {written:g}: someone else changed it")
 
-    def _differing(self, values: Values) -> Values:
+    def _differing(self, values: FloatValues) -> FloatValues:
         setup = self._setup
         return differing_gains(self._executor.recent, setup.joints, values, setup.tuned)
 
-    def _await(self, written: Callable[[], bool], old: Values, carried: Array) -> None:
+    def _await(self, written: Callable[[], bool], old: FloatValues, carried: Array) -> None:
         """While the reply is late, the states tell whether the `old` gains still act."""
         executor = self._executor
         self._stale_states = executor.taken
@@ -159,7 +159,7 @@ class LiveGains:
             executor.wait(lambda: executor.caught_up)
         self._stale_states = executor.taken
 
-    def _await_effect(self) -> Values:
+    def _await_effect(self) -> FloatValues:
         """The gains that stay as they were. States from before a change can follow its reply."""
         executor = self._executor
         overdue = executor.deadline(LATE)
@@ -198,7 +198,7 @@ class LiveGains:
                 "4.9 does. Deactivate and activate it to empty the integral"
             )
 
-    def _write_clamps(self, clamps: Values, lift: Array) -> None:
+    def _write_clamps(self, clamps: FloatValues, lift: Array) -> None:
         """Set the clamps, and move the reference by what the integral gives up, in rad."""
         executor, before = self._executor, self.integral
         self.values = self.values | clamps
@@ -216,7 +216,7 @@ class LiveGains:
     def _has_fresh_states(self) -> bool:
         return self._executor.taken >= self._stale_states + LEAST_STATES
 
-    def _p(self, values: Values) -> Array:
+    def _p(self, values: FloatValues) -> Array:
         p = gains.column(values, self._setup.joints, "p")
         return p if self._setup.interface == "effort" else np.ones_like(p)
 

@@ -37,7 +37,7 @@ class Situation:
 
     goals: list[SentGoal]
     latency: float
-    values: gains.Values
+    values: gains.FloatValues
     loads: Loads
 
 
@@ -108,7 +108,7 @@ class Rescue:
             if ours != bool(executor.running):
                 raise Stopped("the controller has changed hands")
             if self._is_urgent():
-                raise Stopped("a limit was passed")
+                raise Stopped("a limit was exceeded")
 
         with executor.guarded_by(guard):
             self._react()
@@ -209,7 +209,7 @@ class Rescue:
             "whatever its parameters read"
         )
 
-    def _own_gains(self) -> gains.Values:
+    def _own_gains(self) -> gains.FloatValues:
         return {n: v for n, v in self.setup.originals.items() if n.startswith("gains.")}
 
     def _carried(self, pose: Array) -> Array:

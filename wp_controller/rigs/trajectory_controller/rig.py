@@ -62,7 +62,7 @@ class ArmRig(RosRig, ArmTrials):
 
     @classmethod
     def apply(
-        cls, job: Job[ArmSettings], folder: Path, values: gains.Values | None, force: bool
+        cls, job: Job[ArmSettings], folder: Path, values: gains.FloatValues | None, force: bool
     ) -> None:
         apply_values(job, folder, values, force)
 

@@ -20,7 +20,7 @@ from wp_controller.core.arrays import Array
 from wp_controller.errors import Stopped
 from wp_controller.motion.path import Motion
 from wp_controller.motion.sample import Sample, derived_velocity
-from wp_controller.rigs.trajectory_controller.gains import Values
+from wp_controller.rigs.trajectory_controller.gains import FloatValues
 from wp_controller.rigs.trajectory_controller.link import BATCH, OUTPUTS, ControllerState
 from wp_controller.ros.caller import Caller
 from wp_controller.ros.control_msgs import (
@@ -150,10 +150,10 @@ class RosLink:
             self._send(FollowJointTrajectory.Goal())  # it takes the other's place, and is refused
         self._unanswered = False
 
-    def write(self, values: Values) -> Callable[[], bool]:
+    def write(self, values: FloatValues) -> Callable[[], bool]:
         return self.parameters.write(values)
 
-    def read(self, names: Iterable[str]) -> Callable[[], Values | None]:
+    def read(self, names: Iterable[str]) -> Callable[[], FloatValues | None]:
         return self.parameters.read(names)
 
     def _send(self, goal: Any) -> None:

@@ -62,12 +62,13 @@ class Scorer:
             for signal in (recording.reference_position, recording.position)
         )
         undelayed = pure_delay(path, measured, float(period)).error
+        rms = float(np.sqrt(np.mean(rms_error(recording)[self._columns] ** 2)))
         return {
-            "rms": float(np.sqrt(np.mean(rms_error(recording)[self._columns] ** 2))),
+            "rms": rms,
             "peak": float(peak_error(recording)[self._columns].max()),
             "settling": float(settling_time(recording, self._band)[self._columns].max()),
             "settled": float(settles(recording, np.where(self._columns, self._band, np.inf))),
-            "rms_without_delay": float(np.sqrt(np.mean(undelayed**2))),
+            "rms_without_delay": min(float(np.sqrt(np.mean(undelayed**2))), rms),
         }
 
 

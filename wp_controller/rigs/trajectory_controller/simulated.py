@@ -13,7 +13,7 @@ from wp_controller.motion.path import Motion
 from wp_controller.motion.sample import Sample
 from wp_controller.rigs.trajectory_controller import findings
 from wp_controller.rigs.trajectory_controller.arm import Arm
-from wp_controller.rigs.trajectory_controller.gains import Values
+from wp_controller.rigs.trajectory_controller.gains import FloatValues
 from wp_controller.rigs.trajectory_controller.link import OUTPUTS, ControllerState
 from wp_controller.rigs.trajectory_controller.rescue import Rescue
 from wp_controller.rigs.trajectory_controller.settings import ArmSettings
@@ -69,11 +69,11 @@ class StandInLink:
     def withdraw(self) -> None:
         """Every goal is answered at once, so there is none to withdraw."""
 
-    def write(self, values: Values) -> Callable[[], bool]:
+    def write(self, values: FloatValues) -> Callable[[], bool]:
         self.robot.set_parameters(values)
         return lambda: True
 
-    def read(self, names: Iterable[str]) -> Callable[[], Values | None]:
+    def read(self, names: Iterable[str]) -> Callable[[], FloatValues | None]:
         values = {name: self.robot.parameters[name] for name in names}
         return lambda: values
 

@@ -18,7 +18,7 @@ from wp_controller.learners.correction import Correction
 from wp_controller.motion.limits import per_joint
 from wp_controller.motion.path import Motion
 from wp_controller.rigs.trajectory_controller import gains
-from wp_controller.rigs.trajectory_controller.gains import Values
+from wp_controller.rigs.trajectory_controller.gains import FloatValues
 from wp_controller.rigs.trajectory_controller.gains_in_effect import differing_gains
 from wp_controller.rigs.trajectory_controller.link import ControllerState, Setup
 from wp_controller.rigs.trajectory_controller.settings import ArmSettings
@@ -43,7 +43,7 @@ class Survey:
     fault: str = ""  # see Link.fault
     foreign_goal: bool = False
     rival: bool = False  # another tuner has the controller
-    backup: tuple[Path, Values] | None = None  # see ParameterBackup.read
+    backup: tuple[Path, FloatValues] | None = None  # see ParameterBackup.read
 
     @property
     def interface(self) -> str:
@@ -64,7 +64,7 @@ class Survey:
         return any(gains.gain(j, "normalize_error") in self.parameters for j in self.joints)
 
     @property
-    def gains(self) -> Values:
+    def gains(self) -> FloatValues:
         """The controller's gains and its finite clamps, if it uses them."""
         kinds = gains.ON_HUMBLE if self.humble else gains.WATCHED
         names = gains.named(self.joints, kinds) if self.uses_gains else []
@@ -72,7 +72,7 @@ class Survey:
         return {k: v for k, v in found.items() if isinstance(v, float) and math.isfinite(v)}
 
     @cached_property
-    def hidden_gains(self) -> Values:
+    def hidden_gains(self) -> FloatValues:
         """The gains in effect, where they are not those that the parameters read."""
         return differing_gains(self.states, self.joints, self.gains, ())
 
@@ -143,7 +143,7 @@ class Survey:
     def setup(
         self,
         settings: ArmSettings,
-        originals: Values,
+        originals: FloatValues,
         tuned: Sequence[str],
         turns: Array | None = None,
     ) -> Setup:

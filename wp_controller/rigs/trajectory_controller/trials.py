@@ -16,7 +16,7 @@ from wp_controller.learners.frequency_response.margins import Margins
 from wp_controller.learners.frequency_response.sampling import is_usable
 from wp_controller.motion.path import Motion
 from wp_controller.motion.route import Route
-from wp_controller.rigs.trajectory_controller.gains import Values
+from wp_controller.rigs.trajectory_controller.gains import FloatValues
 from wp_controller.rigs.trajectory_controller.pid_loop import pid_loop, probe_motion
 from wp_controller.rigs.trajectory_controller.scoring import LOST, Scorer
 from wp_controller.rigs.trajectory_controller.settings import ArmSettings
@@ -35,7 +35,7 @@ class MovingArm(Protocol):
         """The recording of the slow pass."""
 
     def try_values(
-        self, values: Values, command: Motion, probe: Motion | None
+        self, values: FloatValues, command: Motion, probe: Motion | None
     ) -> tuple[Episode, float]:
         """See `Arm.try_values`."""
 
@@ -101,7 +101,7 @@ class ArmTrials(Rig):
 
 
 def with_originals(
-    job: Job[ArmSettings], survey: Survey, earlier: Sequence[Values] = ()
+    job: Job[ArmSettings], survey: Survey, earlier: Sequence[FloatValues] = ()
 ) -> Job[ArmSettings]:
     """The job with what was found on the arm, which must be the same as before if it is resumed.
 
