@@ -56,7 +56,7 @@ setup(
         "files": FILES,
         "all": [*JAZZY, *ARM, *GYM, *FILES],
         # launch_testing's plugin fails on pytest 9.1.
-        "test": ["pytest>=6.2,<9.1", "pytest-xdist", "setuptools", *ARM, *GYM, *FILES],
+        "test": ["pytest>=6.2,<9.1", "pytest-xdist>=3.8", "setuptools", *ARM, *GYM, *FILES],
         "lint": ["ruff==0.17.8", "mypy==2.5.0", "types-PyYAML", "types-tqdm"],
         "bench": [*ARM, "numba", "greenlet", "cobyqa", "DFO-LS", "cma", "optuna", "torch"],
     },

@@ -7,8 +7,7 @@ import time
 
 import numpy as np
 from lab import until
-from rcl_interfaces.srv import GetParameters, SetParametersAtomically
-from rclpy.parameter import Parameter
+from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import JointState
 from simulated_link import JOINTS, REACH, SOFT, STIFF, URDF
 
@@ -20,14 +19,14 @@ class ArmBench:
         """rclpy's checks of each field triple the time that it takes to read a state."""
         self.lab = lab
         lab.environment["ROS_PYTHON_CHECK_FIELDS"] = str(int(check_fields))
-        self.samples = lab.collect(JointState, "joint_states", _row)
+        lab.reports = False
+        self._samples = lab.record(JointState, "joint_states", _row)
         own = {
             "sim.urdf": URDF,
             "sim.gravity_compensation": 0.0,
             "sim.pose": [0.0, 0.3],
             "update_rate": 125,
             "sim.delay": 0,
-            "sim.speed": 2.0,
             "sim.rate": 50.0,
             "sim.clock_offset": -1e6,
         }
@@ -37,6 +36,11 @@ class ArmBench:
         until(lambda: self.samples, describe=lambda: self.node.output)
         self.home = self.position
         self.originals = self.gains()
+
+    @property
+    def samples(self):
+        """Rows of the time and the positions."""
+        return self._samples()
 
     @property
     def position(self):
@@ -55,7 +59,7 @@ class ArmBench:
         return {
             "rig": "ros2_control",
             "controller": "arm_controller",
-            "method": "fitted_perturbation",
+            "method": "weight_perturbation",
             "joints": JOINTS,
             "motion": {
                 "waypoints": dict(zip(JOINTS, paths, strict=True)),
@@ -73,13 +77,7 @@ class ArmBench:
         return {name: value.double_value for name, value in zip(names, reply.values, strict=True)}
 
     def set(self, values):
-        parameters = [
-            Parameter(name, value=value).to_parameter_msg() for name, value in values.items()
-        ]
-        service = "arm_controller/set_parameters_atomically"
-        assert self.lab.call(
-            service, SetParametersAtomically, parameters=parameters
-        ).result.successful
+        self.lab.set("arm_controller", values)
 
     def copy_of_run(self, folder):
         """A copy of a run that was made in another namespace, as if it had been made here."""
@@ -88,10 +86,15 @@ class ArmBench:
             file.write_text(re.sub("/lab_[0-9a-f]{8}", self.lab.namespace, file.read_text()))
         return copy
 
+    def hurried(self, tuner, speed=2.0):
+        """Speed the arm up once `tuner` moves it. Until then that would only cost CPU time."""
+        tuner.says("Going through the motion")
+        self.set({"sim.speed": speed})
+        return tuner
+
     def mid_motion(self, values=STIFF, share=0.3, **more):
         """A run, caught `share` of the way out under `values`, in slow motion."""
-        tuner = self.lab.run(self.settings(values, **more))
-        tuner.says("Going through the motion")
+        tuner = self.hurried(self.lab.run(self.settings(values, **more)))
         until(lambda: self.progress(50).max() > 0.9, describe=lambda: tuner.output)
         until(lambda: self.progress()[-1] < 0.02)  # the slow pass is over
         self.set({"sim.speed": SLOW_MOTION})
@@ -118,7 +121,7 @@ class ArmBench:
     def assert_safe(self, strayed=0.03):
         """Original gains, and at rest on the path. A sag, or a dropped offset, would be 0.05."""
         until(lambda: time.sleep(0.05) or self.gains() == self.originals, 90, self.gains)
-        self.set({"sim.speed": 2.0})
+        self.set({"sim.speed": 1.5})
         until(lambda: self.rest(0.4) < 0.002)
         assert self.strayed() < strayed
 

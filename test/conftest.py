@@ -28,6 +28,16 @@ def pytest_configure():
             pytest.exit(str(error), returncode=1)
 
 
+def pytest_collection_modifyitems(items):
+    """The longest tests start first. Those on ROS mostly wait, so all the others follow them."""
+
+    def rank(item):
+        longest = item.path.stem in ("test_walkthroughs", "test_position_arm", "test_serve_node")
+        return not item.get_closest_marker("ros"), not longest
+
+    items.sort(key=rank)
+
+
 @pytest.fixture
 def lab(tmp_path):
     """A ROS namespace and a folder of the test's own; see lab.py."""

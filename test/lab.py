@@ -13,11 +13,14 @@ from pathlib import Path
 
 import rclpy
 import yaml
+from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
+from wp_controller.ros.receiver import NotForTheExecutor
 from wp_controller.tuning.journal import read_journal
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -79,6 +82,7 @@ class Lab(contextlib.ExitStack):
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self.environment = {}  # for every program that is started from now on
+        self.reports = True  # whether runs write report.html; see quick_cli.py
         self._clients, self._open = {}, True
         self._spinner = threading.Thread(target=self._spin)
         self._spinner.start()
@@ -105,7 +109,9 @@ class Lab(contextlib.ExitStack):
         return self.programs[-1]
 
     def cli(self, *words, **options):
-        return self.python("-m", "wp_controller", *words, **options)
+        return self.python(
+            "-m", "wp_controller" if self.reports else "quick_cli", *words, **options
+        )
 
     def run(self, settings, start=True, **options):
         """`wp-controller run` into `self.out`. `settings` is a file, or the tuner's parameters."""
@@ -136,6 +142,20 @@ class Lab(contextlib.ExitStack):
         subscription.append(self.node.create_subscription(kind, topic, take, qos))
         return found
 
+    def record(self, kind, topic, convert):
+        """A function that gives every message so far. It is far cheaper than `collect`."""
+        subscription = self.node.create_subscription(
+            kind, topic, print, 100_000, callback_group=NotForTheExecutor()
+        )
+        found = []
+
+        def so_far():
+            while taken := subscription.handle.take_message(kind, False):
+                found.append(convert(taken[0]))
+            return found
+
+        return so_far
+
     def call(self, service, kind=Trigger, **fields):
         client = self.client(service, kind)
         until(client.service_is_ready)
@@ -145,6 +165,11 @@ class Lab(contextlib.ExitStack):
             if future.done():
                 return future.result()
         raise AssertionError(f"{service} does not answer")
+
+    def set(self, node, values):
+        parameters = [Parameter(name, value=v).to_parameter_msg() for name, v in values.items()]
+        service = f"{node}/set_parameters_atomically"
+        assert self.call(service, SetParametersAtomically, parameters=parameters).result.successful
 
     def client(self, service, kind=Trigger):
         if service not in self._clients:
@@ -169,7 +194,7 @@ class Lab(contextlib.ExitStack):
             lines = journal.read_bytes().count(b"\n") if journal.exists() else 0
             return lines > count and len(self.trials()) >= count
 
-        until(enough, 180, lambda: self.programs[-1].output)
+        until(enough, 600, lambda: self.programs[-1].output)
 
     @property
     def result(self):

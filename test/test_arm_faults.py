@@ -31,17 +31,17 @@ def test_the_cost_is_that_of_the_controllers_own_error(lab, interface):
     gains = {f"gains.{j}.{k}": v for j in JOINTS for k, v in (("p", 30.0), ("d", 0.02))}
     gains = gains if interface == "velocity" else {}
     arm = ArmBench(lab, check_fields=interface == "effort", command_interfaces=[interface], **gains)
-    states = lab.collect(*STATE, lambda m: (m.reference.positions[1], m.error.positions[1]), 5000)
+    states = lab.record(*STATE, lambda m: (m.reference.positions[1], m.error.positions[1]))
     bounds = {name: {"start": value, "lower": 0.01, "upper": 99.0} for name, value in gains.items()}
-    lab.run(arm.settings(explore=False, trials=3, parameters=bounds))
+    arm.hurried(lab.run(arm.settings(explore=False, trials=3, parameters=bounds)))
     lab.after_trials(1)
     trial = lab.trials()[0]
     recording = load_recording(recording_path(lab.out, trial["id"]))
     ticks = len(recording.time)
     assert recording.time[-1] == pytest.approx(1.8, abs=0.01) and ticks > 220
     marks = np.c_[recording.reference_position[:, 1], recording.error[:, 1]]  # no two are alike
-    until(lambda: np.abs(np.array(states) - marks[-1]).sum(axis=1).min() < 1e-9)
-    seen = np.array(states)
+    until(lambda: np.abs(np.array(states()) - marks[-1]).sum(axis=1).min() < 1e-9)
+    seen = np.array(states())
     first, last = (np.abs(seen - mark).sum(axis=1).argmin() for mark in marks[[0, -1]])
     cost = np.mean(seen[first : last + 1, 1] ** 2) / TRACKING_UNIT**2
     assert trial["terms"]["elbow"]["tracking"] == pytest.approx(cost, 0.01)
@@ -54,6 +54,7 @@ def test_limits_act_between_trials_while_the_terminal_is_blocked(lab):
     lab.write(settings)
     script = "import faulty; faulty.block_terminal(); from wp_controller.cli import main; main()"
     tuner = lab.python("-c", script, "run", "settings.yaml", "--start", "--out", lab.out)
+    arm.hurried(tuner)
     lab.after_trials(1)
     arm.rest(0.5)
     assert STIFF.items() <= arm.gains().items()
@@ -79,7 +80,7 @@ with ros_process("dawdler") as process:
 
 def test_a_reader_that_cannot_keep_up_skips_to_the_present(lab):
     """A batch spans 0.8 s, and the queue never fills, so only a skip can end the dawdler."""
-    ArmBench(lab)
+    ArmBench(lab, **{"sim.speed": 2.0})
     lab.python("-c", DAWDLER).ends(0, timeout=90)
 
 

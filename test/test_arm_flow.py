@@ -31,10 +31,10 @@ def test_one_joint_under_velocity_commands_is_tuned_across_pi(tmp_path):
 
 @pytest.mark.ros
 def test_a_controller_that_ignores_its_gains_stops_the_run_before_any_trial(lab):
-    arm = ArmBench(lab, **FEW_STATES, **{"sim.ignore_gains": True, "sim.speed": 3.0})
+    arm = ArmBench(lab, **FEW_STATES, **{"sim.ignore_gains": True})
     settings = arm.settings(STIFF)
     settings["motion"]["move_time"] = 0.5
-    lab.run(settings).ends(1, "does not change the motion")
+    arm.hurried(lab.run(settings), 3.0).ends(1, "does not change the motion")
     assert arm.gains() == arm.originals and not lab.trials()
 
 
@@ -51,7 +51,7 @@ def test_init_says_that_gains_oscillate_although_the_arms_clock_is_slow(lab):
 @pytest.mark.ros
 def test_check_names_each_problem(lab):
     quirks = {"sim.distribution": "humble", "constraints.elbow.trajectory": 0.1}
-    arm = ArmBench(lab, **FEW_STATES, **quirks, **{"sim.speed": 1.0})
+    arm = ArmBench(lab, **FEW_STATES, **quirks)
     typo = {"gains.elbow.pp": {"start": 1.0, "lower": 0.5, "upper": 2.0}}
     zero = {"gains.elbow.i": {"start": 0.0, "lower": 0.0, "upper": 2.0}}
     lab.write(arm.settings(parameters=typo | zero))

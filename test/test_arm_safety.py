@@ -46,7 +46,7 @@ def test_a_killed_run_resumes_from_where_the_arm_was_held(lab):
     until(lambda: not is_alive(watchdog))
     arm.assert_safe()
     assert arm.progress()[-1] > 0.3
-    lab.cli("resume", lab.out, "--start").ends(0)
+    arm.hurried(lab.cli("resume", lab.out, "--start")).ends(0)
     arm.assert_safe()
     assert np.abs(arm.position - arm.home).max() < 0.01 and len(lab.trials()) == 3
 
@@ -54,7 +54,7 @@ def test_a_killed_run_resumes_from_where_the_arm_was_held(lab):
 @pytest.mark.skipif("WP_KILLS" not in os.environ, reason="a long campaign; set WP_KILLS")
 def test_kills_spread_evenly_over_the_time_of_a_run(lab):
     """Each life is cut short a little later, from its start-up to its third trial."""
-    arm, kills = ArmBench(lab), int(os.environ["WP_KILLS"])
+    arm, kills = ArmBench(lab, **{"sim.speed": 2.0}), int(os.environ["WP_KILLS"])
     tuner = lab.run(arm.settings(trials=1000, stop_early=False))
     tuner.says("Journal in")
     for delay in np.random.default_rng(0).permutation(np.linspace(0, 14, kills)):
@@ -75,7 +75,8 @@ def test_an_exception_does_the_same(lab):
     arm = ArmBench(lab)
     lab.write(arm.settings(STIFF))
     script = "import faulty; faulty.break_scoring(); from wp_controller.cli import main; main()"
-    lab.python("-c", script, "run", "settings.yaml", "--start").ends(1, "ZeroDivisionError")
+    tuner = arm.hurried(lab.python("-c", script, "run", "settings.yaml", "--start"))
+    tuner.ends(1, "ZeroDivisionError")
     arm.assert_safe()
 
 
@@ -101,6 +102,7 @@ def test_after_a_power_cut_only_restore_will_do(lab):
     os.kill(watchdog, signal.SIGSTOP)
     tuner.kill_group()
     os.kill(watchdog, signal.SIGKILL)
+    arm.set({"sim.speed": 2.0})
     until(lambda: arm.rest(0.5) < 0.002)
     assert arm.gains() != arm.originals
     again = lab.cli("run", "settings.yaml", "--start")
@@ -113,7 +115,7 @@ def test_shaking_trips_and_the_arm_returns_along_its_path(lab):
     arm = ArmBench(lab, **{"sim.fields": ["position"], "sim.delay": 1})
     settings = arm.settings(UNSTABLE, explore=False, trials=3)
     settings["limits"]["trips_in_a_row"] = 2
-    lab.run(settings).ends(1, "2 trials in a row were tripped")
+    arm.hurried(lab.run(settings)).ends(1, "2 trials in a row were tripped")
     assert {trial["blamed"] for trial in lab.trials() if trial["ending"] == "tripped"} == {"elbow"}
     arm.assert_safe(strayed=0.04)
     assert np.abs(arm.position - arm.home).max() < 0.02

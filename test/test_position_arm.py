@@ -21,7 +21,7 @@ pytestmark = [
     pytest.mark.skipif(find_spec("mujoco") is None, reason="needs MuJoCo"),
 ]
 
-FEW_STATES = {"update_rate": 100, "sim.rate": 25.0, "sim.speed": 3.0}  # the cheapest stand-in
+FEW_STATES = {"update_rate": 100, "sim.rate": 25.0}  # the cheapest stand-in
 POSITION = FEW_STATES | {"command_interfaces": ["position"], "sim.distribution": "humble"}
 
 
@@ -35,6 +35,7 @@ def write_reach(file, home, share):
 
 def test_gains_are_tuned_on_the_users_files_and_checked_with_another_payload(lab):
     arm = ArmBench(lab, **FEW_STATES)
+    lab.reports = True
     write_reach(lab.folder / "far.csv", arm.home, 0.15)
     write_reach(lab.folder / "near.csv", arm.home, 0.06)
     files = ("--motion", "far.csv", "near.csv")
@@ -42,7 +43,7 @@ def test_gains_are_tuned_on_the_users_files_and_checked_with_another_payload(lab
     lab.cli("check", "arm.yaml", "--offline").ends(0, "near.csv, back")
     more = {"trials": 18, "motion.payloads": ["none", "box"], "motion.rest_time": 0.1}
     tuner = lab.run(lab.folder / "arm.yaml", parameters=more | {"limits.stale_after": 5.0})
-    tuner.says("Mount the payload box", timeout=600)
+    arm.hurried(tuner, 5.0).says("Mount the payload box", timeout=600)
     assert arm.gains() == arm.originals and arm.strayed() < 0.05
     arm.set({"sim.payload": 0.5})
     until(lambda: arm.rest(0.5) < 0.002)
@@ -54,7 +55,7 @@ def test_gains_are_tuned_on_the_users_files_and_checked_with_another_payload(lab
 
 
 def test_a_run_does_not_resume_on_a_motion_that_has_changed(lab):
-    arm = ArmBench(lab, **POSITION | {"sim.speed": 1.0})
+    arm = ArmBench(lab, **POSITION)
     write_reach(lab.folder / "reach.csv", arm.home, 0.3)
     settings = arm.settings(method="correction", motion={"files": ["reach.csv"]})
     del settings["parameters"]
@@ -68,7 +69,7 @@ def test_a_run_does_not_resume_on_a_motion_that_has_changed(lab):
 
 
 def test_an_item_of_another_nodes_array_is_tuned_on_a_running_cost(lab):
-    arm = ArmBench(lab, **POSITION | {"sim.speed": 2.0, "sim.rate": 50.0})
+    arm = ArmBench(lab, **POSITION | {"sim.rate": 50.0})
     lab.node.declare_parameter("masses", [7.0, 1.0, 8.0])
     costs = lab.node.create_publisher(Float64MultiArray, "running_cost", 1000)
 
@@ -88,7 +89,7 @@ def test_an_item_of_another_nodes_array_is_tuned_on_a_running_cost(lab):
     waypoints = np.c_[arm.home, arm.home + 0.1 * REACH].tolist()
     settings["motion"] |= {"waypoints": dict(zip(JOINTS, waypoints, strict=True)), "move_time": 0.2}
     settings["limits"] |= {"stale_after": 5.0, "shake": 0.3}
-    lab.run(settings).ends(0, "The cost fell")
+    arm.hurried(lab.run(settings)).ends(0, "The cost fell")
     tuned = lab.result["values"][name]
     assert lab.result["improved"] and 2 < tuned < 4.5
     assert masses() == [7.0, 1.0, 8.0]

@@ -16,9 +16,7 @@ import pytest
 from action_msgs.msg import GoalStatus, GoalStatusArray
 from builtin_interfaces.msg import Duration
 from lab import Lab, is_alive, until
-from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
-from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_action_status_default
 from serving_bench import HOME, JOINTS, POSITION, SAG, URDF, learned, move, waypoints, write_run
 from trajectory_msgs.msg import JointTrajectory
@@ -38,7 +36,7 @@ from wp_controller.serving.planner import Uncorrected
 from wp_controller.serving.stop_action import QUIET, CancelOurGoal
 from wp_controller.serving.trajectory import LINEAR, Request, SplineTrajectory
 
-pytestmark = pytest.mark.ros
+pytestmark = [pytest.mark.ros, pytest.mark.xdist_group("serve")]  # they share one stand-in
 
 DIRECT, SERVED = "arm_controller", "arm_controller_corrected"
 AWAY = HOME + np.array([-0.45, 0.4])
@@ -130,9 +128,7 @@ class Bench:
         return handle
 
     def set(self, name, value):
-        parameters = [Parameter(name, value=value).to_parameter_msg()]
-        service = f"{DIRECT}/set_parameters_atomically"
-        self.lab.call(service, SetParametersAtomically, parameters=parameters)
+        self.lab.set(DIRECT, {name: value})
 
 
 def client_of(lab):

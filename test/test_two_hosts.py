@@ -62,7 +62,7 @@ def lose(percent):
 
 def on_the_robot(desk, lab):
     trials = int(os.environ.get("WP_LOSSY_TRIALS", 3))
-    arm = ArmBench(lab, **{"sim.speed": 1.0})
+    arm = ArmBench(lab)
     settings = arm.settings(STIFF, explore=False, trials=1000)
     tuner = lab.run(settings, prefix=["ip", "netns", "exec", desk])
     lab.after_trials(1)

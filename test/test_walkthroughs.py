@@ -23,18 +23,28 @@ class ArmMotion:
     """Records the time and the positions of JOINTS from the stand-in's joint states."""
 
     def __init__(self, lab, stand_in):
-        self._rows = lab.collect(JointState, "joint_states", self._row)
-        until(lambda: self._rows, describe=lambda: stand_in.output)
+        self._lab, self._rows = lab, lab.record(JointState, "joint_states", self._row)
+        until(self._rows, describe=lambda: stand_in.output)
+
+    def hurried(self, tuner, speed):
+        """The simulation runs faster while `tuner` moves the arm."""
+        tuner.says("Going through the motion")
+        self._lab.set("arm_controller", {"sim.speed": speed})
+        return tuner
+
+    def finish(self, tuner, speed):
+        self.hurried(tuner, speed).ends(0, timeout=900)
+        self._lab.set("arm_controller", {"sim.speed": 1.0})
 
     @property
     def positions(self):
         """All so far in rad, shape (samples, joints)."""
-        return np.array(self._rows)[:, 1:]
+        return np.array(self._rows())[:, 1:]
 
     def range_in_next(self, seconds):
         """How far any joint moves in the next `seconds` of the arm's time, in rad."""
-        first = len(self._rows)
-        until(lambda: self._rows[-1][0] > self._rows[first - 1][0] + seconds)
+        first = len(self._rows())
+        until(lambda: self._rows()[-1][0] > self._rows()[first - 1][0] + seconds)
         return np.ptp(self.positions[first - 1 :], axis=0).max()
 
     def distance_from_start(self):
@@ -63,8 +73,9 @@ def parameters_in(text):
     return node["ros__parameters"]
 
 
-def after_trials(lab, tuner, count):
-    until(lambda: len(lab.trials(lab.folder / "run1")) >= count, 600, lambda: tuner.output)
+def after_trials(lab, count):
+    lab.out = lab.folder / "run1"
+    lab.after_trials(count)
 
 
 def kill_and_wait_for_the_watchdog(tuner):
@@ -77,19 +88,20 @@ def kill_and_wait_for_the_watchdog(tuner):
 @needs_mujoco
 def test_a_position_arm_gets_tenfold_better_although_the_run_is_killed(lab):
     page = Walkthrough(lab, "position-arm.md")
-    arm = ArmMotion(lab, page.start("arm", speed_up={"sim.speed": 6.0}))
+    arm = ArmMotion(lab, page.start("arm"))
     page.run("wp-controller init")
     page.run("cat")
     page.run("wp-controller check")
     assert np.ptp(arm.positions, axis=0).max() < 0.002
 
-    tuner = page.start("wp-controller run")
-    after_trials(lab, tuner, 2)
+    tuner = arm.hurried(page.start("wp-controller run"), 10.0)
+    after_trials(lab, 2)
+    lab.set("arm_controller", {"sim.speed": 2.0})
     until(lambda: arm.range_in_next(0.1) > 0.02)
     kill_and_wait_for_the_watchdog(tuner)
     assert arm.range_in_next(1.5) < 0.002
 
-    page.run("wp-controller resume")
+    arm.finish(page.start("wp-controller resume"), 10.0)
     result = result_of(lab)
     assert result["improved"] and result["trials"] <= 20 and not result["tripped"]
     assert [row["motion"] for row in result["motions"]] == ["waypoints", "held out"]
@@ -108,7 +120,7 @@ def test_a_position_arm_gets_tenfold_better_although_the_run_is_killed(lab):
 @needs_mujoco
 def test_an_effort_arm_gets_better_gains_with_their_margins_into_the_users_file(lab):
     page = Walkthrough(lab, "arm.md")
-    arm = ArmMotion(lab, page.start("arm", speed_up={"sim.speed": 4.0}))
+    arm = ArmMotion(lab, page.start("arm"))
     names = [f"gains.{joint}.{kind}" for joint in JOINTS for kind in ("p", "i", "d", "i_clamp")]
     originals = live_values(lab, "arm_controller", names)
     page.run("wp-controller init")
@@ -116,7 +128,7 @@ def test_an_effort_arm_gets_better_gains_with_their_margins_into_the_users_file(
     waypoints = parameters_in(page.run("wp-controller check"))["motion"]["waypoints"]
     assert np.ptp(arm.positions, axis=0).max() < 0.002
 
-    page.run("wp-controller run")
+    arm.finish(page.start("wp-controller run"), 4.0)
     result = result_of(lab)
     assert result["improved"] and result["cost_before"] > 3 * result["cost_after"]
     assert result["trials"] == len(lab.trials(lab.folder / "run1")) <= 16
@@ -130,7 +142,7 @@ def test_an_effort_arm_gets_better_gains_with_their_margins_into_the_users_file(
 
     page.run("wp-controller apply")
     assert live_values(lab, "arm_controller", names) == originals | result["values"] != originals
-    page.run("wp-controller measure")
+    arm.finish(page.start("wp-controller measure"), 4.0)
     measured = result_of(lab, "margins1")["margins"]["elbow_joint"]["gain_db"]
     assert measured == pytest.approx(result["margins"]["elbow_joint"]["gain_db"], abs=1.5)
     page.run("wp-controller restore")
@@ -156,7 +168,7 @@ def test_a_wheel_is_tuned_and_stops_when_the_tuner_is_killed(lab):
     page.run("wp-controller check")
 
     tuner = page.start("wp-controller run")
-    after_trials(lab, tuner, 2)
+    after_trials(lab, 2)
     states.clear()
     until(lambda: states and states[-1][0] == 8 and states[-1][1] > 2)  # the first of three targets
     kill_and_wait_for_the_watchdog(tuner)

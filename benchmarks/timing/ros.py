@@ -70,7 +70,7 @@ def rate_of_lockstep(lab):
 
 def reaction(lab, cause):
     """Seconds from `cause` until the controller has the braking goal, and the original gains."""
-    arm = ArmBench(lab, **{"sim.speed": 1.0, "sim.rate": 250.0})
+    arm = ArmBench(lab, **{"update_rate": 250, "sim.delay": 1, "sim.rate": 250.0})
     events = lab.collect(ParameterEvent, "/parameter_events", lambda m: (time.monotonic(), m))
     statuses = lab.collect(
         GoalStatusArray,
@@ -80,6 +80,7 @@ def reaction(lab, cause):
     states = lab.collect(JointState, "joint_states")
     publisher = lab.node.create_publisher(JointState, "joint_states", 10)
     tuner = arm.mid_motion(share=0.1)
+    arm.set({"sim.speed": 1.0})
     began, (_, known) = time.monotonic(), statuses[-1]
     if cause == "trip":
         state = states[-1]
