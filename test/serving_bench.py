@@ -9,7 +9,7 @@ import numpy as np
 from wp_controller.files import urdf
 from wp_controller.learners.correction import Correction
 from wp_controller.serving.trajectory import QUINTIC, Request, SplineTrajectory
-from wp_controller.sim.arm.plant import ServoSettings
+from wp_controller.sim.arm.settings import ServoSettings
 from wp_controller.sim.arm.stand_in import SimSettings, StandIn
 from wp_controller.sim.arm.trajectory import Point
 

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tracemalloc
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -14,6 +15,8 @@ from wp_controller.motion.files import read_table, write_csv
 from wp_controller.rigs.trajectory_controller.survey import Survey
 from wp_controller.serving.csv_file import correct_csv
 from wp_controller.serving.run_folder import LearnedRun
+
+pytestmark = pytest.mark.skipif(not find_spec("mujoco"), reason="needs MuJoCo")
 
 MOTION = waypoints([0.3, 1.3], [HOME, HOME + 0.4])
 TIME = np.linspace(0, 1.5, 151)

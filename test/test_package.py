@@ -30,6 +30,12 @@ def test_the_library_and_the_command_line_load_without_ros_or_any_extra():
     import_without(["rclpy", "mujoco", "gymnasium"], ["wp_controller.cli"])
 
 
+def test_every_test_can_be_collected_without_the_extras():
+    block = "import sys; sys.modules.update(dict.fromkeys(sys.argv[1:]))"
+    collect = "import pytest; sys.exit(pytest.main(['--collect-only', '-q']))"
+    python("-c", f"{block}; {collect}", "mujoco", "gymnasium", "rosbags", "xacro")
+
+
 def test_settings_are_checked_without_ros():
     block = "import sys; sys.modules['rclpy'] = None"
     check = "main(['check', 'config/pendulum.yaml', '--offline'])"

@@ -1,6 +1,7 @@
 """`wp-controller record`, on the stand-in."""
 
 import signal
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ RATE = 125  # Hz of the controller
 
 
 @pytest.mark.ros
+@pytest.mark.skipif(not find_spec("mujoco"), reason="needs MuJoCo")
 def test_it_keeps_a_whole_motion_and_says_when_nothing_moved_or_it_was_cut_off(lab):
     from lab import ROOT, until
     from trajectory_msgs.msg import JointTrajectory

@@ -9,6 +9,7 @@ import signal
 import threading
 import time
 from contextlib import contextmanager
+from importlib.util import find_spec
 from types import SimpleNamespace
 
 import numpy as np
@@ -36,7 +37,11 @@ from wp_controller.serving.planner import Uncorrected
 from wp_controller.serving.stop_action import QUIET, CancelOurGoal
 from wp_controller.serving.trajectory import LINEAR, Request, SplineTrajectory
 
-pytestmark = [pytest.mark.ros, pytest.mark.xdist_group("serve")]  # they share one stand-in
+pytestmark = [
+    pytest.mark.ros,
+    pytest.mark.skipif(not find_spec("mujoco"), reason="needs MuJoCo"),
+    pytest.mark.xdist_group("serve"),  # they share one stand-in
+]
 
 DIRECT, SERVED = "arm_controller", "arm_controller_corrected"
 AWAY = HOME + np.array([-0.45, 0.4])

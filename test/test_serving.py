@@ -1,6 +1,7 @@
 """The logic of `serve`, against the stand-in in this process."""
 
 from dataclasses import replace
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -18,6 +19,8 @@ from wp_controller.serving.tolerances import Tolerances
 from wp_controller.serving.trajectory import CUBIC, LINEAR, QUINTIC, Request, SplineTrajectory
 from wp_controller.sim.arm import trajectory as upstream
 from wp_controller.sim.arm.goal import GoalTolerances, Status, Tolerance
+
+pytestmark = pytest.mark.skipif(not find_spec("mujoco"), reason="needs MuJoCo")
 
 AWAY = HOME + np.array([-0.45, 0.4])
 EPOCH = 100.0  # s added to the arm's clock, as a stamp of 0 means now

@@ -11,7 +11,7 @@ from scipy.interpolate import make_interp_spline
 from benchmarks.servo.paths import three_moves, variant
 from wp_controller import Correction
 from wp_controller.core.arrays import Array
-from wp_controller.sim.arm.plant import ServoSettings
+from wp_controller.sim.arm.settings import ServoSettings
 from wp_controller.sim.arm.stand_in import SimSettings, StandIn
 from wp_controller.sim.arm.trajectory import Point
 
