@@ -11,7 +11,13 @@ from wp_controller.errors import BadInput
 from wp_controller.motion.limits import Monitor, band_pass
 from wp_controller.motion.sample import Sample
 from wp_controller.motion.settings import LimitSettings
-from wp_controller.tuning.recordings import BLOCK, SIGNALS, load_recording, save_recording
+from wp_controller.tuning.recordings import (
+    BLOCK,
+    SIGNALS,
+    load_recording,
+    load_signals,
+    save_recording,
+)
 
 
 @pytest.mark.parametrize("with_effort", [False, True])
@@ -27,6 +33,11 @@ def test_a_recording_comes_back_from_its_file_whatever_the_joints_are_called(tmp
     with file.open(newline="") as text:
         rows = list(csv.DictReader(text))
     assert float(rows[3]["error/é"]) == pytest.approx(recording.error[3, 1])
+    _, _, some = load_signals(file, ["error", "effort"])
+    assert some["error"] == pytest.approx(recording.error) and ("effort" in some) == with_effort
+    file.write_bytes(file.read_bytes()[:-40])
+    with pytest.raises(BadInput, match="not a recording"):
+        load_signals(file, ["position"])
     file.write_text("time\nnonsense\n")
     with pytest.raises(BadInput, match="not a recording"):
         load_recording(file)

@@ -12,10 +12,9 @@ from numpy.typing import ArrayLike
 
 from wp_controller.core.arrays import Array
 from wp_controller.core.parameters import Parameter, Value
-from wp_controller.core.recording import Recording
 from wp_controller.schema.arguments import is_demo
 from wp_controller.tuning.journal import Record
-from wp_controller.tuning.recordings import load_recording, recording_path
+from wp_controller.tuning.recordings import load_signals, recording_path
 
 MAX_PANELS = 48  # small plots in one section
 NEAR = 0.02  # a value within this share of its range from a bound counts as at that bound
@@ -69,19 +68,19 @@ class History:
         for record in records:
             self._add(record)
 
-    def recording(self, phase: str) -> Recording | None:
-        """That of the last completed trial of `phase`, if it has one."""
+    def recording(self, phase: str) -> Path | None:
+        """The file with the recording of the last completed trial of `phase`, if it has one."""
         record = self._latest.get(phase)
         if not record or not self.folder:
             return None
         path = recording_path(self.folder, record["id"])
-        return load_recording(path) if path.exists() else None
+        return path if path.exists() else None
 
     def errors(self, phase: str) -> dict[str, Trace]:
         """Each joint's tracking error, in the last completed trial of `phase`."""
-        if recording := self.recording(phase):
-            traces = zip(recording.joints, recording.error.T, strict=True)
-            time = recording.time.copy()  # a view would keep all of the file's columns in memory
+        if path := self.recording(phase):
+            time, joints, signals = load_signals(path, ["error"])
+            traces = zip(joints, signals["error"].T, strict=True)
             return {joint: Trace(time, error, "s") for joint, error in traces}
         thinned = self._latest.get(phase, {}).get("errors", {})  # format 1 has no recordings
         return {

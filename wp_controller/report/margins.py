@@ -11,6 +11,7 @@ from wp_controller.report import plots
 from wp_controller.report.history import MAX_PANELS, History
 from wp_controller.report.markup import Html, figure, table, tag
 from wp_controller.spelling import listing
+from wp_controller.tuning.recordings import load_signals
 from wp_controller.tuning.summary import margin_sentence, margin_table
 
 
@@ -59,12 +60,13 @@ def _effort_shares(history: History) -> dict[str, str]:
     """Under the gains that the result hands over."""
     assert history.result
     kept = "after" if history.result["improved"] else "before"
-    recording = history.recording(kept) or history.recording("margin")
-    if not recording:
+    path = history.recording(kept) or history.recording("margin")
+    if not path:
         return {}
-    effort = recording.command if history.result["interface"] == "effort" else recording.effort
-    limits = per_joint(history.settings["limits.effort"], len(recording.joints))
-    if effort is None or np.isinf(limits).all():
+    effort = "command" if history.result["interface"] == "effort" else "effort"
+    _, joints, signals = load_signals(path, [effort])
+    limits = per_joint(history.settings["limits.effort"], len(joints))
+    if effort not in signals or np.isinf(limits).all():
         return {}
-    shares = np.abs(effort).max(axis=0) / limits
-    return {joint: f"{share:.0%}" for joint, share in zip(recording.joints, shares, strict=True)}
+    shares = np.abs(signals[effort]).max(axis=0) / limits
+    return {joint: f"{share:.0%}" for joint, share in zip(joints, shares, strict=True)}

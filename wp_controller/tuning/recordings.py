@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import csv
 import io
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
+from wp_controller.core.arrays import Array
 from wp_controller.core.recording import Recording
 from wp_controller.errors import BadInput
 from wp_controller.files.atomic import write_atomically
@@ -42,15 +44,32 @@ def save_recording(path: Path, recording: Recording) -> None:
 
 def load_recording(path: Path) -> Recording:
     """The inverse of `save_recording`, for a file of at most MAX_BYTES."""
+    time, joints, signals = load_signals(path, SIGNALS)
+    return Recording(time, **signals, joints=joints)
+
+
+def load_signals(
+    path: Path, wanted: Sequence[str]
+) -> tuple[Array, tuple[str, ...], dict[str, Array]]:
+    """The time in s, the joints, and some of SIGNALS or "error", each (ticks, joints).
+
+    Only their columns are parsed. The effort is left out if it was not recorded.
+    """
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise BadInput(f"{path}: the recording is larger than the limit of {MAX_BYTES >> 20} MiB")
     try:
         with path.open(encoding="utf-8", newline="") as file:
             names = next(csv.reader(file))
-            table = np.loadtxt(file, delimiter=",", ndmin=2)
-        kinds = np.array([name.partition("/")[0] for name in names])
-        signals = {signal: table[:, kinds == signal] for signal in SIGNALS if signal in kinds}
-        joints = tuple(name.partition("/")[2] for name in names if name.startswith("position/"))
-        return Recording(table[:, 0], **signals, joints=joints)
-    except (OSError, ValueError, LookupError, TypeError, StopIteration, csv.Error) as error:
+            joints = tuple(name.partition("/")[2] for name in names if name.startswith("position/"))
+            kinds = {name.partition("/")[0] for name in names}
+            present = [signal for signal in wanted if signal != "effort" or signal in kinds]
+            places = {name: place for place, name in enumerate(names)}
+            columns = [places[f"{signal}/{joint}"] for signal in present for joint in joints]
+            # With the last column, a row that was cut short is noticed.
+            table = np.loadtxt(file, delimiter=",", ndmin=2, usecols=[0, *columns, len(names) - 1])
+        if not (joints and table.size):
+            raise ValueError("it has no positions")
+    except (OSError, ValueError, LookupError, StopIteration, csv.Error) as error:
         raise BadInput(f"{path} is missing, or is not a recording: {error}") from None
+    signals = table[:, 1:-1].reshape(len(table), len(present), len(joints)).swapaxes(0, 1)
+    return table[:, 0], joints, dict(zip(present, signals, strict=True))
