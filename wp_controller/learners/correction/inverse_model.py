@@ -14,6 +14,7 @@ from wp_controller.learners.correction.signals import derivatives, smooth
 from wp_controller.learners.correction.terms import ACCELERATION, DIRECTION, POSITION, SPEED
 
 CHUNK = 256  # ticks whose terms fit in the processor's cache
+BATCH = 1 << 17  # positions whose states are held at once, unless one joint has more
 
 
 @dataclass(frozen=True)
@@ -65,13 +66,24 @@ class InverseModel:
 
     def offset(self, path: Array, period: float) -> Array:
         """The offset along a path. Both have shape (joints, ticks), in rad."""
-        state = terms.state(path, period, self.dead_time)
-        evidence = self._evidence(state)[:, None]
-        motion = evidence * state[[SPEED, ACCELERATION]]
-        static, dynamic = self._rigid_body(state[POSITION], *motion)
-        lead = state[POSITION] - smooth(path, period)
-        dynamic += lead + np.einsum("kj,kjt->jt", self.own, state[1:])
-        return self._nearness(state[POSITION]) * (static + evidence * dynamic)
+        position, own = np.empty_like(path), np.empty_like(path)
+        motion = np.empty((2, *path.shape), np.float32)
+        evidence = np.empty((len(path), 1))
+        batch = max(BATCH // path.shape[1], 1)
+        for first in range(0, len(path), batch):
+            joints = slice(first, first + batch)
+            state = terms.state(path[joints], period, self.dead_time)
+            position[joints] = state[POSITION]
+            evidence[joints, 0] = self._evidence(state, joints)
+            motion[:, joints] = evidence[joints] * state[[SPEED, ACCELERATION]]
+            lead = state[POSITION] - smooth(path[joints], period)
+            own[joints] = lead + np.einsum("kj,kjt->jt", self.own[:, joints], state[1:])
+        offset, dynamic = self._rigid_body(position, *motion)
+        dynamic += own
+        dynamic *= evidence
+        offset += dynamic
+        offset *= self._nearness(position)
+        return offset
 
     def update(self, error: Array, period: float, width: float) -> Array:
         """The change of offset that removes a small error, smoothed over `width` s.
@@ -86,34 +98,38 @@ class InverseModel:
         self, position: Array, speed: Array, acceleration: Array
     ) -> tuple[Array, Array]:
         """The static and the dynamic part of the rigid-body terms."""
-        angle = position - (self.low + self.high)[:, None] / 2
-        # Single precision halves the time, and is good to a ten-millionth of the offset.
-        motion = np.array([angle, speed, acceleration], np.float32)
-        static, dynamic = np.empty_like(angle), np.empty_like(angle)
-        for block, body in terms.blocks(len(angle)):
+        centre = (self.low + self.high)[:, None] / 2
+        static, dynamic = np.empty_like(position), np.empty_like(position)
+        for block, body in terms.blocks(len(position)):
+            # Single precision halves the time, and is good to a ten-millionth of the offset.
+            angle = position[block] - centre[block]
+            motion = np.array([angle, speed[block], acceleration[block]], np.float32)
             weights = self.rigid[block, : len(body.scales)].astype(np.float32)
             for start in range(0, angle.shape[1], CHUNK):
                 ticks = slice(start, start + CHUNK)
-                x = body.evaluate(*motion[:, block, ticks])
+                x = body.evaluate(*motion[:, :, ticks])
                 static[block, ticks] = weights[:, : body.static] @ x[: body.static]
                 dynamic[block, ticks] = weights[:, body.static :] @ x[body.static :]
         return static, dynamic
 
     def _nearness(self, position: Array) -> Array:
         """From 1 near the poses of the trials to 0 far from them, shape (ticks,)."""
-        outside = np.maximum(self.low[:, None] - position, position - self.high[:, None])
-        fading = outside[outside.max(axis=1) > CONSTANTS.near]
-        near = smoothstep((CONSTANTS.far - fading) / (CONSTANTS.far - CONSTANTS.near))
-        return near.prod(axis=0)
+        near = np.ones(position.shape[1])
+        furthest = np.maximum(self.low - position.min(axis=1), position.max(axis=1) - self.high)
+        for j in np.flatnonzero(furthest > CONSTANTS.near):
+            outside = np.maximum(self.low[j] - position[j], position[j] - self.high[j])
+            near *= smoothstep((CONSTANTS.far - outside) / (CONSTANTS.far - CONSTANTS.near))
+        return near
 
-    def _evidence(self, state: Array) -> Array:
+    def _evidence(self, state: Array, joints: slice) -> Array:
         """From 1 for a joint that was tried at this pace to 0 for one that was not: (joints,).
 
         It holds for the whole path, as a weight that changed with the speed would shake the arm.
+        The state is that of `joints` alone.
         """
         peaks = np.abs(state[[SPEED, ACCELERATION]]).max(axis=-1)
         fastest = self.peaks.max(axis=1, keepdims=True)
-        tried = np.minimum(CONSTANTS.pace_reach * self.peaks, fastest)
+        tried = np.minimum(CONSTANTS.pace_reach * self.peaks[:, joints], fastest)
         speed, acceleration = peaks / (tried + CONSTANTS.resolution)
         return smoothstep(2 - np.maximum(speed, np.sqrt(acceleration)) / CONSTANTS.fast)
 
