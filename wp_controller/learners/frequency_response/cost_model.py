@@ -98,8 +98,12 @@ class CostModel:
         adjoint = (self._weights * paths).conj().swapaxes(-1, -2)
         pull = np.sum(adjoint @ signals, axis=0).repeat(4, axis=1)
         gradient = 2 * np.sum(drives.conj() * pull, axis=(0, 2)).real
-        coupling = np.sum(adjoint @ paths, axis=0).repeat(4, axis=1).repeat(4, axis=2)
-        hessian = 2 * np.sum(coupling * (drives.conj() @ drives.swapaxes(1, 2)), axis=0).real
+        coupling = np.sum(adjoint @ paths, axis=0).repeat(4, axis=2)
+        rows = []
+        for j in range(len(gains)):  # one joint's rows at a time stay in the processor's cache
+            overlap = drives[:, 4 * j : 4 * j + 4].conj() @ drives.swapaxes(1, 2)
+            rows.append(np.einsum("gab,gb->ab", overlap, coupling[:, j]))
+        hessian = 2 * np.vstack(rows).real
         return self._total(signals), gradient, hessian
 
     def _respond(self, gains: Array) -> tuple[Complex, Complex]:

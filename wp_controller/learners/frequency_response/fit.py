@@ -10,6 +10,7 @@ import numpy as np
 from wp_controller.core.arrays import Array
 from wp_controller.learners.frequency_response.constants import CONSTANTS
 from wp_controller.learners.frequency_response.frequencies import TINY, Complex, Frequencies
+from wp_controller.learners.frequency_response.mass_slopes import MassSlopes
 from wp_controller.learners.frequency_response.model import ArmModel, positive_definite, rigid
 from wp_controller.learners.frequency_response.spectra import Spectra
 
@@ -135,18 +136,21 @@ class _Data:
         )
 
     def refine(self, start: ArmModel, fields: Sequence[str], coupled: bool = True) -> Fit:
-        """Levenberg-Marquardt on `fields`, with a weak prior that the start is right."""
+        """Levenberg-Marquardt on `fields`, with a weak prior that the start is right.
+
+        The first of the fields is the mass.
+        """
         vector = _Parameterisation(start, fields, coupled, np.linalg.norm(self.command[0], axis=0))
         x, model, marquardt = np.zeros(vector.size), start, 1e-3
         identity, predicted = np.eye(vector.size), self._predict(start)
         for _ in range(MOST_ITERATIONS):
-            weight = np.sqrt(2 / self._variance(predicted))
-            slopes = self._slopes(model, vector)
-            jacobian = _real((slopes * weight[..., None]).reshape(-1, vector.size))
-            residual = _real(((self.position - predicted) * weight).reshape(-1, 1))[:, 0]
-            hessian, descent = jacobian.T @ jacobian + identity, jacobian.T @ residual - x
+            precision, residual = 2 / self._variance(predicted), self.position - predicted
+            mass, others = self._slopes(model, vector)
+            gram, pull = _normal_equations(mass, others, residual, precision)
+            hessian = gram * np.outer(vector.scale, vector.scale) + identity
+            descent = pull * vector.scale - x
             free = (x > vector.lower) | (descent > 0)
-            before, gain = residual @ residual + x @ x, 0.0
+            before, gain = np.sum(abs(residual) ** 2 * precision) + x @ x, 0.0
             while gain <= 0 and marquardt < 1e3:
                 trial = x.copy()
                 damped = (hessian + marquardt * hessian * identity)[np.ix_(free, free)]
@@ -155,15 +159,17 @@ class _Data:
                 candidate = vector.model(trial)
                 if np.linalg.eigvalsh(candidate.mass)[0] > 0:
                     output = self._predict(candidate)
-                    after = np.sum(abs((self.position - output) * weight) ** 2) + trial @ trial
+                    after = np.sum(abs(self.position - output) ** 2 * precision) + trial @ trial
                     gain = before - after
                 marquardt *= 0.2 if gain > 0 else 10
             if gain > 0:
                 x, model, predicted = trial, candidate, output
             if gain < 1:
                 break
-        spread = slopes @ np.linalg.cholesky(np.linalg.inv(hessian))
-        model_variance = np.sum(abs(spread) ** 2, axis=-1)
+        slopes = np.concatenate([mass.jacobian(), others], axis=-1).reshape(-1, vector.size)
+        root = vector.scale[:, None] * np.linalg.cholesky(np.linalg.inv(hessian))
+        spread = np.array([slopes.real, slopes.imag]) @ root
+        model_variance = np.sum(spread**2, axis=(0, -1)).reshape(predicted.shape)
         variance = self._variance(predicted)
         return Fit(model, predicted, self.position - predicted, variance, model_variance)
 
@@ -175,29 +181,24 @@ class _Data:
         model, at, last = fitted.model, self.lines, self._spectra[-1]
         root, (rows, columns) = np.linalg.cholesky(model.mass), np.triu_indices(self.joints)
         to_links = root.T @ np.linalg.inv(model.link_stiffness(at))
-        paths, slopes = to_links.transpose(0, 2, 1), []
+        paths, inertial = CONSTANTS.inertia_change * to_links.transpose(0, 2, 1), []
         for one in self._spectra:
             torque = (
                 one.swept_command * at.lagged(*model.latency) - model.friction * one.swept_direction
             )
             torque = np.tensordot((one.axes @ np.linalg.pinv(last.axes)).T, torque, axes=1)
-            inertial = (-(at.s**2) * (to_links @ torque[..., None])[..., 0])[:, :, None]
-            by_axis = paths[..., rows] * inertial[..., columns]
-            by_axis += paths[..., columns] * inertial[..., rows] * (rows != columns)
-            slopes.append(CONSTANTS.inertia_change * np.concatenate(by_axis, axis=-1))
-        weight = np.sqrt(2 / fitted.variance)
-        jacobian = _real((np.array(slopes) * weight[..., None]).reshape(weight.size, -1))
-        residual = _real((fitted.residual * weight).reshape(-1, 1))[:, 0]
-        x = np.linalg.solve(
-            jacobian.T @ jacobian + np.eye(jacobian.shape[1]), jacobian.T @ residual
-        )
-        self.position = self.position - np.array(slopes) @ x
+            inertial.append(-(at.s**2) * (to_links @ torque[..., None])[..., 0])
+        axes = [MassSlopes(paths, one, (rows, columns)) for one in np.swapaxes(inertial, 0, 1)]
+        precision = 2 / fitted.variance
+        gram = np.block([[axis.gram(precision, other) for axis in axes] for other in axes])
+        pull = np.hstack([axis.product(precision, fitted.residual[..., None])[0] for axis in axes])
+        x = np.linalg.solve(gram + np.eye(len(gram)), pull).reshape(len(axes), -1)
+        by_axis = np.zeros((len(axes), self.joints, self.joints))
+        by_axis[:, rows, columns] = by_axis[:, columns, rows] = x
+        self.position = self.position - sum(map(MassSlopes.change, axes, by_axis))
         model = (fitted := self.refine(model, fields)).model
-        changes = np.zeros((len(last.extremes), self.joints, self.joints))
-        changes[:, rows, columns] = (
-            CONSTANTS.inertia_change * last.extremes @ x.reshape(len(last.axes), -1)
-        )
-        values, vectors = np.linalg.eigh(changes, UPLO="U")
+        changes = CONSTANTS.inertia_change * np.tensordot(last.extremes, by_axis, axes=1)
+        values, vectors = np.linalg.eigh(changes)
         roots = np.linalg.cholesky(model.mass) @ vectors * np.exp(values / 2)[:, None]
         return replace(fitted, extremes=roots @ roots.transpose(0, 2, 1))
 
@@ -219,8 +220,11 @@ class _Data:
         scale = abs(self.lines.s) ** 2
         return self._average @ (abs(self.position - predicted) ** 2 * scale) / scale + TINY
 
-    def _slopes(self, model: ArmModel, vector: _Parameterisation) -> Complex:
-        """The prediction's derivatives, shape (recordings, lines, joints, parameters)."""
+    def _slopes(self, model: ArmModel, vector: _Parameterisation) -> tuple[MassSlopes, Complex]:
+        """The prediction's derivatives in the mass, and in the other fields.
+
+        The latter have the shape (recordings, lines, joints, parameters).
+        """
         at = self.lines
         to_links, twist = np.linalg.inv(model.link_stiffness(at)), model.twist(at)
         plant, from_links = twist @ to_links, to_links.transpose(0, 2, 1)
@@ -230,13 +234,9 @@ class _Data:
         def each(paths: Complex, torques: Complex) -> Complex:
             return paths * torques[:, :, None, :]
 
-        rows, columns = vector.entries
-        inertial = -(at.s**2) * links
         applied = plant @ (self.command * at.lagged(*model.latency))[..., None]
         timing = np.hstack([1j * at.omega, at.rate / (1 + model.latency[1] * at.rate)])
         slopes = {
-            "mass": each(from_links[..., rows], inertial[..., columns])
-            + each(from_links[..., columns], inertial[..., rows] * (rows != columns)),
             "damping": each(plant, -at.s * motors),
             "friction": each(plant, -self.direction),
             "latency": -applied * timing[:, None],
@@ -249,7 +249,8 @@ class _Data:
             slopes["compliance"] = each(from_links @ loads, wound)
             slopes["link_damping"] = each(from_links, -at.s * links)
             slopes["relaxation"] = -slopes["compliance"] * relaxed[:, None]
-        return np.concatenate([slopes[name] for name in vector.fields], axis=-1) * vector.scale
+        others = np.concatenate([slopes[name] for name in vector.fields[1:]], axis=-1)
+        return MassSlopes(from_links, -(at.s**2) * links, vector.entries), others
 
 
 class _Parameterisation:
@@ -296,6 +297,17 @@ class _Parameterisation:
                 rows == columns, -0.99 * self.start.mass[rows, rows] / scale, -self.upper
             )
         return -self.upper * scale if name in LOGARITHMIC else -getattr(self.start, name) / scale
+
+
+def _normal_equations(
+    mass: MassSlopes, others: Complex, residual: Complex, precision: Array
+) -> tuple[Array, Array]:
+    """The real parts of Jᴴ W J and Jᴴ W `residual`, where J is the slopes side by side."""
+    columns = np.concatenate([others, residual[..., None]], axis=-1)
+    rows = _real((columns * np.sqrt(precision)[..., None]).reshape(-1, columns.shape[-1]))
+    mixed = mass.product(precision, columns)
+    whole = np.block([[mass.gram(precision, mass), mixed.T], [mixed, rows.T @ rows]])
+    return whole[:-1, :-1], whole[-1, :-1]
 
 
 def _split(time: float) -> Array:

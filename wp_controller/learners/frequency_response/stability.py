@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wp_controller.core.arrays import Array, Indices
+from wp_controller.core.arrays import Array, Indices, Mask
 from wp_controller.learners.frequency_response.frequencies import TINY, Complex
 from wp_controller.learners.frequency_response.loop import FEED_FORWARD
 from wp_controller.learners.frequency_response.response import Plant
 
 SHARP_TURN = 0.3  # rad between two frequencies: a pole with less than about 10% damping is near
+SMALL_CHANGE = 0.28  # of a mode between two frequencies: under it, no pole is near enough to list
 
 
 @dataclass(frozen=True)
@@ -50,13 +51,24 @@ def poles(plant: Plant, gains: Array, poses: Indices, factors: Complex) -> Poles
     """
     actuator, twist = factors * plant.actuator, plant.twist[poses]
     feedback = actuator * plant.feedback(gains) + TINY
-    matrix = plant.link_stiffness[poses] + feedback[..., None] * twist
+    matrix = feedback[..., None] * twist
+    matrix += plant.link_stiffness[poses]
     pivots = _pivots(matrix)
     turns = np.angle(pivots[..., 1:] / pivots[..., :-1])
     turn = turns.sum(axis=0)
     case, at = np.nonzero((abs(turn) > SHARP_TURN) | (abs(turns).max(axis=0) > 1))
     inverse = np.linalg.inv(matrix[case, at])
-    ratios, right = np.linalg.eig(inverse @ matrix[case, at + 1])
+    ratio = inverse @ matrix[case, at + 1]
+
+    # Many joints turn the phase sharply between them even where no pole is near. The pivots give
+    # that turn but for whole circles, which two terms of the logarithm's series settle.
+    change = ratio - np.eye(len(gains))
+    far = _eigenvalues_within(change, SMALL_CHANGE)
+    series = np.einsum("kii->k", change) - np.einsum("kij,kji->k", change, change) / 2
+    circles = np.rint((series.imag - turn[case, at]) / (2 * np.pi))
+    turn[case, at] += 2 * np.pi * circles
+    case, at, inverse = case[~far], at[~far], inverse[~far]
+    ratios, right = np.linalg.eig(ratio[~far])
     turn[case, at] = np.angle(ratios).sum(axis=1)
 
     # Like a mass with damping, each stable pivot ends at a phase from 90° to 180°.
@@ -79,10 +91,23 @@ def poles(plant: Plant, gains: Array, poses: Indices, factors: Complex) -> Poles
     return Poles(unstable, case, step * zero[:, 0].imag, slopes.imag)
 
 
+def _eigenvalues_within(matrices: Complex, radius: float) -> Mask:
+    """Whether the norm of a high power proves that all of a matrix's eigenvalues are that small."""
+    power, unproven = matrices * (1 / radius), np.arange(len(matrices))
+    with np.errstate(over="ignore", invalid="ignore"):  # a power that overflows proves nothing
+        for _ in range(5):
+            power = power @ power
+            parts = power.view(float)
+            large = ~(np.einsum("kij,kij->k", parts, parts) < 1)
+            power, unproven = power[large], unproven[large]
+    return np.isin(np.arange(len(matrices)), unproven, invert=True)
+
+
 def _pivots(matrices: Complex) -> Complex:
     """Those of Gaussian elimination, from the shape (..., joints, joints) to (joints, ...)."""
-    matrix, pivots = np.moveaxis(matrices, (-2, -1), (0, 1)).copy(), []
-    while len(matrix):
-        pivots.append(matrix[0, 0])
-        matrix = matrix[1:, 1:] - matrix[1:, :1] * (matrix[:1, 1:] / matrix[0, 0])
-    return np.array(pivots)
+    matrix = np.moveaxis(matrices, (-2, -1), (0, 1)).copy()
+    for k, row in enumerate(matrix[:-1]):
+        multiples = row[k + 1 :] / row[k]
+        for below in matrix[k + 1 :]:  # one row at a time stays in the processor's cache
+            below[k + 1 :] -= below[k] * multiples
+    return np.array([row[k] for k, row in enumerate(matrix)])
