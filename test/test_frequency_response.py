@@ -13,12 +13,17 @@ from linear_arm import SOFT
 from wp_controller import (
     MassMatrices,
     Parameter,
+    PidLoop,
     Recording,
     Tuner,
     design_probe,
     measure,
     probe_knots,
 )
+from wp_controller.learners.frequency_response import frequencies, stability
+from wp_controller.learners.frequency_response.mass_slopes import MassSlopes
+from wp_controller.learners.frequency_response.model import rigid
+from wp_controller.learners.frequency_response.response import Plant, Response
 from wp_controller.motion.path import Motion
 
 STIFF = {"a.p": 1500.0, "a.i": 500.0, "a.d": 50.0, "b.p": 400.0, "b.i": 100.0, "b.d": 14.0}
@@ -242,3 +247,32 @@ def test_the_example_of_the_docs_tunes_and_measures():
         exec(code, names)
     assert names["tuner"].best()["p"] > 500
     assert 5.5 < names["found"].joints["elbow"].gain_db < 12
+
+
+def test_skipping_frequencies_without_a_near_pole_changes_no_result(monkeypatch):
+    joints, rng = 12, np.random.default_rng(0)
+    loop = PidLoop({f"j{k}": [1, 0, 1] for k in range(joints)}, 0.004, 3.0, 50.0)
+    links, shape = rng.normal(size=(joints, joints)), (len(frequencies.grid(loop)), joints)
+    mass, ones = np.eye(joints) + links @ links.T / joints, np.ones(joints)
+    model = rigid(mass, ones, 0 * ones, np.array([0.01, 0.005]))
+    response = Response(model, np.ones(shape), np.zeros(shape), np.zeros((2, joints)), [])
+    gains = np.outer(rng.uniform(1, 2, joints), [300, 100, 20, 0])
+    case = Plant(loop, response), gains, np.zeros(3, int), np.reshape([1, 4, 16], (3, 1, 1))
+    quick = stability.poles(*case)
+    monkeypatch.setattr(stability, "SMALL_CHANGE", 1e-3)  # now none is skipped
+    thorough = stability.poles(*case)
+    assert thorough.unstable[0] == 0 < thorough.unstable[1] < thorough.unstable[2]
+    assert set(thorough.case) == {0, 1, 2}
+    for name, expected in vars(thorough).items():
+        assert getattr(quick, name) == pytest.approx(expected)
+
+
+def test_the_products_of_the_mass_slopes_are_those_of_their_jacobian():
+    rng, entries = np.random.default_rng(0), np.triu_indices(3)
+    paths, inputs = (rng.normal(size=(2, *shape, 3, 2)) @ [1, 1j] for shape in ((5, 3), (2, 5)))
+    one, other = (MassSlopes(*factors, entries) for factors in zip(paths, inputs, strict=True))
+    precision, matrix = rng.random((2, 5, 3)), np.cov(rng.normal(size=(3, 9)))
+    expected = np.einsum("rlja,rlj,rljb->ab", other.jacobian(), precision, one.jacobian().conj())
+    assert one.gram(precision, other) == pytest.approx(expected.real)
+    assert one.product(precision, other.jacobian()) == pytest.approx(expected.real)
+    assert one.change(matrix) == pytest.approx(one.jacobian() @ matrix[entries])

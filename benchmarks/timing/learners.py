@@ -66,14 +66,27 @@ def waves(joints, rate, seconds):
     return 0.2 * (1 - np.cos(times * np.linspace(2, 3, joints)))
 
 
-def closed_loop(reference, period):
-    """The recording of separate joints under GAINS, with a delay of two ticks and noise."""
+def mass_matrix(joints, chains):
+    """In kg m². A chain gets lighter towards its tip, and all of its joints are coupled."""
+    length = joints // chains
+    sizes, places = np.geomspace(2, 0.5, length), np.arange(length)
+    links = np.outer(sizes, sizes) * 0.7 ** abs(places[:, None] - places)
+    return np.eye(joints) + np.kron(np.diag(np.linspace(1, 0.5, chains)), links)
+
+
+def closed_loop(reference, period, chains=1):
+    """The recording of coupled joints under GAINS, with a delay of two ticks and noise."""
     rate = Polynomial([1, -1]) / period  # a backward difference, in powers of one tick's delay
     control = GAINS["i"] + GAINS["p"] * rate + GAINS["d"] * rate**2
-    plant = rate**3 + rate**2
     noise = np.random.default_rng(0).normal(0, 1e-6, reference.shape)
-    closed = plant + Polynomial([0, 0, 1]) * control
-    error = lfilter(plant.coef, closed.coef, reference - noise, axis=0)
+    # All joints have the same gains, so each mode of the mass matrix is a loop of its own.
+    masses, modes = np.linalg.eigh(mass_matrix(reference.shape[1], chains))
+    error = (reference - noise) @ modes
+    for mode, mass in enumerate(masses):
+        plant = mass * rate**3 + rate**2
+        closed = plant + Polynomial([0, 0, 1]) * control
+        error[:, mode] = lfilter(plant.coef, closed.coef, error[:, mode])
+    error = error @ modes.T
     position, command = reference - error, lfilter(control.coef, rate.coef, error, axis=0)
     wanted_speed, speed = (lfilter(rate.coef, 1, x, axis=0) for x in (reference, position))
     times, joints = period * np.arange(len(reference)), tuple(joint_names(reference.shape[1]))
@@ -101,18 +114,23 @@ def default_tuner(timed, folder, parameters):
     timed[f"ask and tell, {tuner.setup.chosen_method}"] = np.median(spent)
 
 
-def tuner_with_loop(timed, folder, joints, rate, seconds):
+def tuner_with_loop(timed, folder, joints, rate, seconds, chains=1):
     """The first trial, which is probed: the fit of the plant and the design of new gains."""
     gains = {joint: [f"{joint}.{kind}" for kind in GAINS] for joint in joint_names(joints)}
     loop = PidLoop(gains, 1 / rate, seconds, EFFORT, loop_cost)
     tuner = Tuner(gain_parameters(3 * joints), loop=loop, phase_margin=30)
     with timed("ask"):
         trial = tuner.ask()
-    recording = closed_loop(waves(joints, rate, seconds) + trial.probe, loop.period)
+    recording = closed_loop(waves(joints, rate, seconds) + trial.probe, loop.period, chains)
     cost = loop_cost(recording)
     with timed("tell"):
         tuner.tell(trial, cost, recording=recording)
     assert not tuner.no_effect(), "a joint that is not measured would be left out of the design"
+
+
+def several_chains(timed, folder, joints, chains):
+    """As `tuner_with_loop`, on chains of equal length that do not move each other."""
+    tuner_with_loop(timed, folder, joints, 1000, 6, chains)
 
 
 def correction(timed, folder, joints, rate, seconds):
@@ -175,6 +193,7 @@ SHORT = [(1, 50, 1), (7, 50, 1), (7, 1000, 1), (7, 50, 600), (7, 1000, 60)]
 CASES = {  # each case, with the form in which its sizes are shown, and those sizes
     default_tuner: ("{:,} parameters", [(3,), (21,), (90,), (1000,), (10_000,)]),
     tuner_with_loop: (MOTION, [*SHORT, (7, 1000, 600), (16, 1000, 6), (30, 1000, 6)]),
+    several_chains: ("joints: {} in {} chains, 1000 Hz, 6 s", [(16, 2), (30, 5)]),
     correction: (MOTION, [*SHORT, (7, 1000, 600), (30, 50, 6), (30, 1000, 60)]),
     recording_file: (MOTION, [(1, 50, 1), (7, 1000, 6), (7, 1000, 60), (30, 1000, 6)]),
     optimize: ("{:,} trials", [(200,), (2000,)]),

@@ -58,17 +58,17 @@ def poles(plant: Plant, gains: Array, poses: Indices, factors: Complex) -> Poles
     turn = turns.sum(axis=0)
     case, at = np.nonzero((abs(turn) > SHARP_TURN) | (abs(turns).max(axis=0) > 1))
     inverse = np.linalg.inv(matrix[case, at])
-    ratio = inverse @ matrix[case, at + 1]
+    change = inverse @ matrix[case, at + 1]
+    change -= np.eye(len(gains))
 
     # Many joints turn the phase sharply between them even where no pole is near. The pivots give
     # that turn but for whole circles, which two terms of the logarithm's series settle.
-    change = ratio - np.eye(len(gains))
     far = _eigenvalues_within(change, SMALL_CHANGE)
     series = np.einsum("kii->k", change) - np.einsum("kij,kji->k", change, change) / 2
     circles = np.rint((series.imag - turn[case, at]) / (2 * np.pi))
     turn[case, at] += 2 * np.pi * circles
     case, at, inverse = case[~far], at[~far], inverse[~far]
-    ratios, right = np.linalg.eig(ratio[~far])
+    ratios, right = np.linalg.eig(change[~far] + np.eye(len(gains)))
     turn[case, at] = np.angle(ratios).sum(axis=1)
 
     # Like a mass with damping, each stable pivot ends at a phase from 90° to 180°.
@@ -80,7 +80,8 @@ def poles(plant: Plant, gains: Array, poses: Indices, factors: Complex) -> Poles
 
     zeros = 1 / (1 - ratios + TINY)  # as shares of the way from one frequency to the next
     row, mode = np.nonzero((abs(zeros.real - 0.5) < 0.6) & (abs(zeros.imag) < 1 / SHARP_TURN))
-    left = np.linalg.solve(right[row], inverse[row])[np.arange(len(row)), mode]
+    dual = np.linalg.solve(right[row].swapaxes(1, 2), np.eye(len(gains))[mode, :, None])
+    left = (dual.swapaxes(1, 2) @ inverse[row])[:, 0]
     case, at, zero, vector = case[row], at[row], zeros[row, mode, None], right[row, :, mode, None]
     step = np.diff(np.log(plant.grid.hertz[:, 0]))[at]
     slopes = np.zeros((len(case), *gains.shape), complex)
