@@ -30,12 +30,14 @@ def backups(lab):
 def test_the_cost_is_that_of_the_controllers_own_error(lab, interface):
     gains = {f"gains.{j}.{k}": v for j in JOINTS for k, v in (("p", 30.0), ("d", 0.02))}
     gains = gains if interface == "velocity" else {}
-    arm = ArmBench(lab, check_fields=interface == "effort", command_interfaces=[interface], **gains)
+    arm = ArmBench(lab, command_interfaces=[interface], **gains)
     states = lab.record(*STATE, lambda m: (m.reference.positions[1], m.error.positions[1]))
     bounds = {name: {"start": value, "lower": 0.01, "upper": 99.0} for name, value in gains.items()}
-    arm.hurried(lab.run(arm.settings(explore=False, trials=3, parameters=bounds)))
-    lab.after_trials(1)
-    trial = lab.trials()[0]
+    tuner = arm.hurried(lab.run(arm.settings(explore=False, parameters=bounds)))
+    trial = until(
+        lambda: time.sleep(0.1) or [t for t in lab.trials() if t["cost"]],
+        describe=lambda: tuner.output,
+    )[0]
     recording = load_recording(recording_path(lab.out, trial["id"]))
     ticks = len(recording.time)
     assert recording.time[-1] == pytest.approx(1.8, abs=0.01) and ticks > 220

@@ -72,10 +72,10 @@ def test_kills_spread_evenly_over_the_time_of_a_run(lab):
 
 
 def test_an_exception_does_the_same(lab):
-    arm = ArmBench(lab)
+    arm = ArmBench(lab, check_fields=True)
     lab.write(arm.settings(STIFF))
     script = "import faulty; faulty.break_scoring(); from wp_controller.cli import main; main()"
-    tuner = arm.hurried(lab.python("-c", script, "run", "settings.yaml", "--start"))
+    tuner = lab.python("-c", script, "run", "settings.yaml", "--start")
     tuner.ends(1, "ZeroDivisionError")
     arm.assert_safe()
 
