@@ -10,7 +10,7 @@ from wp_controller.errors import Stopped
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
 os.environ["ROS_DOMAIN_ID"] = str(20 + (10 * os.getppid() + WORKER) % 80)  # one for each worker
-os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+os.environ.setdefault("MUJOCO_GL", "disable")
 os.environ["WP_CONTROLLER_WATCHDOG_TIMEOUT"] = "10"  # a busy machine must not look like a freeze
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 if os.environ.get("ROS_DISTRO") == "humble":

@@ -81,7 +81,7 @@ class Lab(contextlib.ExitStack):
         self.node = rclpy.create_node("lab", namespace=self.namespace, context=self._context)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
-        self.environment = {}  # for every program that is started from now on
+        self.environment = {"ROS_PYTHON_CHECK_FIELDS": "1"}  # for every program from now on
         self.reports = True  # whether runs write report.html; see quick_cli.py
         self._clients, self._open = {}, True
         self._spinner = threading.Thread(target=self._spin)

@@ -34,10 +34,12 @@ def test_the_cost_is_that_of_the_controllers_own_error(lab, interface):
     states = lab.record(*STATE, lambda m: (m.reference.positions[1], m.error.positions[1]))
     bounds = {name: {"start": value, "lower": 0.01, "upper": 99.0} for name, value in gains.items()}
     tuner = arm.hurried(lab.run(arm.settings(explore=False, parameters=bounds)))
-    trial = until(
-        lambda: time.sleep(0.1) or [t for t in lab.trials() if t["cost"]],
-        describe=lambda: tuner.output,
-    )[0]
+
+    def completed():  # a busy machine may lose states, and so spoil a trial
+        time.sleep(0.1)
+        return [trial for trial in lab.trials() if trial["ending"] == "completed"]
+
+    trial = until(completed, describe=lambda: tuner.output)[0]
     recording = load_recording(recording_path(lab.out, trial["id"]))
     ticks = len(recording.time)
     assert recording.time[-1] == pytest.approx(1.8, abs=0.01) and ticks > 220

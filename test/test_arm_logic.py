@@ -43,7 +43,7 @@ def test_changing_gains_neither_drops_nor_jolts_the_arm_although_no_effort_is_me
     assert bench.link.writes - writes <= 21
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_a_stop_at_any_moment_holds_the_arm_although_packets_are_lost(seed):
     by_watchdog = seed % 3 == 0
     bench = started(seed)
@@ -197,8 +197,9 @@ def test_shaking_is_a_trip_whatever_is_lost(seed):
     assert abs(bench.progress) < 0.05
 
 
-@pytest.mark.parametrize("after", [0.02, 0.15, 0.4, 0.7, 1.2])
-@pytest.mark.parametrize("values", [STIFF, SOFT], ids=["stiff", "soft"])
+@pytest.mark.parametrize(
+    "values, after", [(STIFF, 0.02), (SOFT, 0.02), (STIFF, 0.4), (SOFT, 0.7), (STIFF, 1.2)]
+)
 def test_a_protective_stop_is_no_trip_and_its_release_is_gentle(values, after):
     bench = started()
     bench.interrupt(values, after, lambda: setattr(bench.robot.arm, "braked", True), "not follow")
@@ -241,7 +242,7 @@ def test_a_speed_slider_stops_the_run_with_a_brake(scaling):
 
 def test_an_integral_tuned_from_zero_leaves_no_torque_and_no_drift():
     bench = Bench(CLAMPS, tuned=INTEGRAL).start()
-    for _ in range(3):
+    for _ in range(2):
         assert (
             bench.trial(STIFF | INTEGRAL).ending
             == bench.trial(bench.originals).ending

@@ -155,7 +155,10 @@ def test_a_slide_in_xacro_is_rehearsed_with_its_own_gains_and_motion(tmp_path, c
 def test_a_position_arm_is_rehearsed_without_ros(tmp_path, capsys, monkeypatch):
     monkeypatch.setitem(sys.modules, "rclpy", None)
     (tmp_path / "robot.urdf").write_text(tagged(shoulder="position", elbow="position"))
-    brisk = ["--ros-args", "-p", "motion.move_time:=0.6", "-p", "trials:=9"]
+    (slow := tmp_path / "slow.yaml").write_text(
+        "a: {ros__parameters: {joints: [elbow], command_interfaces: [position], update_rate: 100}}"
+    )
+    brisk = ["--controllers", slow, "--ros-args", "-p", "motion.move_time:=0.6", "-p", "trials:=9"]
     result = demo(tmp_path, "--urdf", tmp_path / "robot.urdf", "--joints", "elbow", *brisk)
     shown = capsys.readouterr().out
     assert "It tunes a correction" in shown and "elbow" in shown and "shoulder" not in shown

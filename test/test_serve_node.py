@@ -69,7 +69,10 @@ class Bench:
         self.topic = lab.node.create_publisher(JointTrajectory, f"{SERVED}/joint_trajectory", 1)
         sim = {"sim.urdf": str(URDF), "sim.pose": HOME.tolist(), "sim.servo.sag": SAG}
         sim |= {"sim.rate": 10.0, "sim.clock_offset": -1e6}
-        self.arm = lab.python("-m", "wp_controller.ros.arm_node", parameters=sim | POSITION | RATE)
+        unchecked = {"ROS_PYTHON_CHECK_FIELDS": "0"}
+        self.arm = lab.python(
+            "-m", "wp_controller.ros.arm_node", parameters=sim | POSITION | RATE, env=unchecked
+        )
         self.run = write_run(lab.out, lab.namespace, learned(**RATE))
         self.node = lab.cli("serve", self.run)
         self.node.says("Serving")

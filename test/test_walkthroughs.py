@@ -159,7 +159,7 @@ def test_an_effort_arm_gets_better_gains_with_their_margins_into_the_users_file(
 def test_a_wheel_is_tuned_and_stops_when_the_tuner_is_killed(lab):
     page = Walkthrough(lab, "any-node.md")
     page.start("python3 -m wp_controller.ros.wheel_node")
-    states = lab.collect(Float64MultiArray, "base/state", lambda message: message.data[-3:])
+    states = lab.record(Float64MultiArray, "base/state", lambda message: message.data[-3:])
     originals = {"kp": 0.1, "ki": 0.5}
     last_line = page.run("python3 -m wp_controller.ros.wheel_trial").splitlines()[-1]
     assert sum(json.loads(last_line).values()) > 10
@@ -169,10 +169,12 @@ def test_a_wheel_is_tuned_and_stops_when_the_tuner_is_killed(lab):
 
     tuner = page.start("wp-controller run")
     after_trials(lab, 2)
-    states.clear()
-    until(lambda: states and states[-1][0] == 8 and states[-1][1] > 2)  # the first of three targets
+    states().clear()
+    until(
+        lambda: states() and states()[-1][0] == 8 and states()[-1][1] > 2
+    )  # the first of three targets
     kill_and_wait_for_the_watchdog(tuner)
-    until(lambda: states[-1][0] == 0 and abs(states[-1][1]) < 0.2)
+    until(lambda: states()[-1][0] == 0 and abs(states()[-1][1]) < 0.2)
     assert live_values(lab, "base", originals) == originals
 
     page.run("wp-controller resume")
