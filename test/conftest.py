@@ -43,5 +43,5 @@ def lab(tmp_path):
     """A ROS namespace and a folder of the test's own; see lab.py."""
     from lab import Lab
 
-    with Lab(tmp_path) as lab:
+    with Lab(tmp_path, forks="WP_KILLS" not in os.environ) as lab:
         yield lab

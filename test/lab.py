@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import signal
-import subprocess
 import sys
 import threading
 import time
@@ -13,6 +12,7 @@ from pathlib import Path
 
 import rclpy
 import yaml
+from programs import Forked, Fresh, until
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
@@ -26,54 +26,17 @@ from wp_controller.tuning.journal import read_journal
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def until(condition, timeout=90.0, describe=lambda: ""):
-    deadline = time.monotonic() + timeout
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"timed out\n{describe()}"
-        time.sleep(0.01)
-    return value
-
-
 def is_alive(pid):
     with contextlib.suppress(OSError):
         return bool(Path(f"/proc/{pid}/cmdline").read_bytes())  # empty for a zombie
     return False
 
 
-class Program(subprocess.Popen):
-    def __init__(self, command, log, **options):
-        self.log = log
-        with log.open("w") as file:
-            super().__init__(command, stdout=file, stderr=file, start_new_session=True, **options)
-
-    @property
-    def output(self):
-        return self.log.read_text()
-
-    def says(self, text, timeout=120):
-        until(lambda: text in self.output or self.poll() is not None, timeout, lambda: self.output)
-        assert text in self.output, self.output
-
-    def ends(self, status, text="", timeout=300):
-        until(lambda: self.poll() is not None, timeout, lambda: self.output)
-        assert self.returncode == status, self.output
-        assert text in self.output, self.output
-        assert "Traceback" not in self.output or "Error" in text, self.output
-
-    def kill_group(self, number=signal.SIGKILL):
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(self.pid, number)
-
-    @property
-    def watchdog(self):
-        children = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
-        (pid,) = (p for p in children if b".watchdog" in Path(f"/proc/{p}/cmdline").read_bytes())
-        return int(pid)
-
-
 class Lab(contextlib.ExitStack):
-    def __init__(self, folder):
+    def __init__(self, folder, forks=False):
+        """With `forks`, programs skip most of their imports; see programs.py."""
         super().__init__()
+        self.forks = forks
         self.folder, self.out = folder, folder / "run"
         self.namespace, self.programs = f"/lab_{uuid.uuid4().hex[:8]}", []
         self._context = rclpy.Context()
@@ -103,9 +66,13 @@ class Lab(contextlib.ExitStack):
                 "WP_LAB": self.namespace,
             }
         )
-        command = [*prefix, sys.executable, *map(str, words), *ros]
-        log = self.folder / f"{len(self.programs)}.log"
-        self.programs.append(Program(command, log, cwd=self.folder, env=environment | (env or {})))
+        words, environment = [*map(str, words), *ros], environment | (env or {})
+        place = self.folder / f"{len(self.programs)}.log", self.folder, environment
+        chooses_middleware = "demo" in words  # which it can do only before rclpy is imported
+        if self.forks and words[0] in ("-m", "-c") and not (prefix or chooses_middleware):
+            self.programs.append(Forked(words, *place))
+        else:
+            self.programs.append(Fresh([*prefix, sys.executable, *words], *place))
         return self.programs[-1]
 
     def cli(self, *words, **options):
@@ -202,11 +169,13 @@ class Lab(contextlib.ExitStack):
 
     def processes(self):
         """Every live process that was started here, watchdogs included."""
-        mark, found = f"WP_LAB={self.namespace}".encode(), []
+        mark = f"WP_LAB={self.namespace}".encode()  # /proc shows a fork's first environment
+        found = {program.pid for program in self.programs if program.poll() is None}
         for path in Path("/proc").glob("[0-9]*/environ"):
             with contextlib.suppress(OSError):
-                found += [int(path.parent.name)] * (mark in path.read_bytes())
-        return found
+                if mark in path.read_bytes():
+                    found.add(int(path.parent.name))
+        return sorted(found)
 
     def _spin(self):
         while self._open:

@@ -43,7 +43,7 @@ def test_gains_are_tuned_on_the_users_files_and_checked_with_another_payload(lab
     lab.cli("check", "arm.yaml", "--offline").ends(0, "near.csv, back")
     more = {"trials": 18, "motion.payloads": ["none", "box"], "motion.rest_time": 0.1}
     tuner = lab.run(lab.folder / "arm.yaml", parameters=more | {"limits.stale_after": 5.0})
-    arm.hurried(tuner, 5.0).says("Mount the payload box", timeout=600)
+    arm.hurried(tuner, 2.5).says("Mount the payload box", timeout=600)
     assert arm.gains() == arm.originals and arm.strayed() < 0.05
     arm.set({"sim.payload": 0.5})
     until(lambda: arm.rest(0.5) < 0.002)

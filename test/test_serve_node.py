@@ -217,7 +217,7 @@ def test_messages_keep_each_points_fields_and_malformed_ones_are_left_alone():
 
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory):
-    with Lab(tmp_path_factory.mktemp("serve")) as lab:
+    with Lab(tmp_path_factory.mktemp("serve"), forks="WP_KILLS" not in os.environ) as lab:
         yield Bench(lab)
 
 

@@ -94,14 +94,14 @@ def test_a_position_arm_gets_tenfold_better_although_the_run_is_killed(lab):
     page.run("wp-controller check")
     assert np.ptp(arm.positions, axis=0).max() < 0.002
 
-    tuner = arm.hurried(page.start("wp-controller run"), 10.0)
+    tuner = arm.hurried(page.start("wp-controller run"), 4.0)
     after_trials(lab, 2)
     lab.set("arm_controller", {"sim.speed": 2.0})
     until(lambda: arm.range_in_next(0.1) > 0.02)
     kill_and_wait_for_the_watchdog(tuner)
     assert arm.range_in_next(1.5) < 0.002
 
-    arm.finish(page.start("wp-controller resume"), 10.0)
+    arm.finish(page.start("wp-controller resume"), 4.0)
     result = result_of(lab)
     assert result["improved"] and result["trials"] <= 20 and not result["tripped"]
     assert [row["motion"] for row in result["motions"]] == ["waypoints", "held out"]
@@ -128,7 +128,7 @@ def test_an_effort_arm_gets_better_gains_with_their_margins_into_the_users_file(
     waypoints = parameters_in(page.run("wp-controller check"))["motion"]["waypoints"]
     assert np.ptp(arm.positions, axis=0).max() < 0.002
 
-    arm.finish(page.start("wp-controller run"), 4.0)
+    arm.finish(page.start("wp-controller run"), 2.0)
     result = result_of(lab)
     assert result["improved"] and result["cost_before"] > 3 * result["cost_after"]
     assert result["trials"] == len(lab.trials(lab.folder / "run1")) <= 16
@@ -142,7 +142,7 @@ def test_an_effort_arm_gets_better_gains_with_their_margins_into_the_users_file(
 
     page.run("wp-controller apply")
     assert live_values(lab, "arm_controller", names) == originals | result["values"] != originals
-    arm.finish(page.start("wp-controller measure"), 4.0)
+    arm.finish(page.start("wp-controller measure"), 2.0)
     measured = result_of(lab, "margins1")["margins"]["elbow_joint"]["gain_db"]
     assert measured == pytest.approx(result["margins"]["elbow_joint"]["gain_db"], abs=1.5)
     page.run("wp-controller restore")
@@ -170,9 +170,7 @@ def test_a_wheel_is_tuned_and_stops_when_the_tuner_is_killed(lab):
     tuner = page.start("wp-controller run")
     after_trials(lab, 2)
     states().clear()
-    until(
-        lambda: states() and states()[-1][0] == 8 and states()[-1][1] > 2
-    )  # the first of three targets
+    until(lambda: states() and states()[-1][0] == 8 and states()[-1][1] > 2)  # its first target
     kill_and_wait_for_the_watchdog(tuner)
     until(lambda: states()[-1][0] == 0 and abs(states()[-1][1]) < 0.2)
     assert live_values(lab, "base", originals) == originals

@@ -69,9 +69,10 @@ class Worker:
             self._life.result()
 
     def _work(self, watchdog: Watchdog) -> None:
+        executor = self._stop.rescue.executor
         with watchdog.guarding(self._stop, self._vitals):
             while True:
-                self._stop.rescue.executor.wait(lambda: not self._tasks.empty())
+                executor.wait(lambda: executor.caught_up and not self._tasks.empty())
                 task, result = self._tasks.get()
                 result.set_result(task())
                 self._node.process.wake()
