@@ -40,6 +40,9 @@ bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks.servo
 	$(BIN)/python -m benchmarks.timing
 	$(BIN)/python -m benchmarks.timing.serving
+	$(BIN)/python -m benchmarks.timing.arm
+	$(BIN)/python -m benchmarks.timing.files
+	$(BIN)/python -m benchmarks.timing.learners
 
 lint: $(VENV)/has-test $(VENV)/has-lint
 	$(BIN)/python -m ruff check

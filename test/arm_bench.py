@@ -11,10 +11,11 @@ from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import JointState
 from simulated_link import JOINTS, REACH, SOFT, STIFF, URDF
 
-SLOW_MOTION = 0.7  # leaves a busy machine 2 s to react while the arm is on its way
-
 
 class ArmBench:
+    fast = 2.0  # simulated s for each real one
+    slow = 0.7  # leaves a busy machine 2 s to react while the arm is on its way
+
     def __init__(self, lab, check_fields=False, **parameters):
         """rclpy's checks of each field triple the time that it takes to read a state."""
         self.lab = lab
@@ -86,10 +87,10 @@ class ArmBench:
             file.write_text(re.sub("/lab_[0-9a-f]{8}", self.lab.namespace, file.read_text()))
         return copy
 
-    def hurried(self, tuner, speed=2.0):
+    def hurried(self, tuner, speed=None):
         """Speed the arm up once `tuner` moves it. Until then that would only cost CPU time."""
         tuner.says("Going through the motion")
-        self.set({"sim.speed": speed})
+        self.set({"sim.speed": speed or self.fast})
         return tuner
 
     def mid_motion(self, values=STIFF, share=0.3, **more):
@@ -97,7 +98,7 @@ class ArmBench:
         tuner = self.hurried(self.lab.run(self.settings(values, **more)))
         until(lambda: self.progress(50).max() > 0.9, describe=lambda: tuner.output)
         until(lambda: self.progress()[-1] < 0.02)  # the slow pass is over
-        self.set({"sim.speed": SLOW_MOTION})
+        self.set({"sim.speed": self.slow})
         until(lambda: self.progress()[-1] > share, describe=lambda: tuner.output)
         assert values.items() <= self.gains().items()
         return tuner

@@ -112,12 +112,12 @@ def commands():
         assert lab.result["improved"], lab.result["reason"]
         found += [whole, sum(trial["seconds"] for trial in lab.trials())]
         found += [timed(lab, command, lab.out) for command in ("report", "apply", "restore")]
-        return " | ".join(f"{seconds:.1f} s" for seconds in found) + f" | {lab.result['trials']}"
+        return " | ".join([str(lab.result["trials"]), *(f"{seconds:.1f} s" for seconds in found)])
 
-    print("| Arm | `init` | `check` | `run` | In trials | `report` | `apply` | `restore` |")
-    print("|---" * 8 + "|")
+    print("| Arm | Trials | `init` | `check` | `run` | Moving | `report` | `apply` | `restore` |")
+    print("|---" * 9 + "|")
     for count, rate in SIZES:
-        print(f"| {count} joints, {rate} Hz | {in_lab(flow, count, rate)} trials |")
+        print(f"| {count} joints, {rate} Hz | {in_lab(flow, count, rate)} |")
 
 
 def states():

@@ -79,8 +79,8 @@ def reaction(lab, cause):
     )
     states = lab.collect(JointState, "joint_states")
     publisher = lab.node.create_publisher(JointState, "joint_states", 10)
+    arm.fast = arm.slow = 1.0
     tuner = arm.mid_motion(share=0.1)
-    arm.set({"sim.speed": 1.0})
     began, (_, known) = time.monotonic(), statuses[-1]
     if cause == "trip":
         state = states[-1]
