@@ -381,7 +381,7 @@ def test_the_node_looks_like_the_controller(distribution, node):
     from std_srvs.srv import Trigger
     from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-    from wp_controller.ros.stand_in.node import LATCHED
+    from wp_controller.ros.messages import LATCHED
 
     executor = SingleThreadedExecutor(context=node.context)
     executor.add_node(node)

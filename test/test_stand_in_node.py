@@ -19,7 +19,7 @@ class Client:
 
         from wp_controller.ros.control_msgs import FollowJointTrajectory
         from wp_controller.ros.control_msgs import JointTrajectoryControllerState as State
-        from wp_controller.ros.stand_in.node import LATCHED
+        from wp_controller.ros.messages import LATCHED
 
         self.lab, self.until, self.feedback = lab, until, []
         self._kind, name = FollowJointTrajectory, "arm_controller/follow_joint_trajectory"
@@ -64,17 +64,24 @@ class Client:
 @pytest.mark.parametrize("distribution", ["jazzy", "humble"])
 def test_goals_meet_their_fates(lab, distribution):
     from wp_controller.ros.control_msgs import JointTolerance
+    from wp_controller.ros.messages import seconds
 
     client = Client(lab, **{"sim.distribution": distribution})
     assert client.fate(client.send()) == (SUCCEEDED, 0)
-    feedback = client.feedback[-1].feedback
-    assert 10 < len(client.feedback) <= 21 and feedback.joint_names == client.names
-    assert feedback.desired.positions == pytest.approx(client.home + 0.1, abs=0.03)
-    stamps = [s.header.stamp.sec + s.header.stamp.nanosec / 1e9 for s in client.states]
+    stamps = [seconds(s.header.stamp) for s in client.states]
     period = 0.004 if distribution == "jazzy" else 0.02
     assert np.median(np.diff(stamps)) == pytest.approx(period, abs=1e-5)
 
-    first, second = client.send(seconds=60), client.send(seconds=60)
+    client.feedback.clear()  # rclpy drops the feedback that it has not read when a goal ends
+    first = client.send(0.2, seconds=600)
+    client.until(lambda: len(client.feedback) > 10)
+    reports = [message.feedback for message in client.feedback[:11]]
+    spacing = np.diff([seconds(report.header.stamp) for report in reports])
+    assert spacing.min() == pytest.approx(0.05, abs=0.005)
+    assert reports[-1].joint_names == client.names
+    assert reports[-1].desired.positions == pytest.approx(client.home + 0.1, abs=0.03)
+
+    second = client.send(seconds=600)
     assert client.fate(first) == ((ABORTED, -1) if distribution == "jazzy" else (CANCELED, 0))
     client.until(lambda: client.status[-1].status_list[-1].status == EXECUTING)
     assert client.status[-1].status_list[-1].goal_info.goal_id == second.goal_id

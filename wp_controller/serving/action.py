@@ -58,9 +58,7 @@ class ActionRelay:
         self._controller = controller
         self._log = node.get_logger()
         self._writer = messages.Writer(POINTS)
-        self._open: list[
-            RelayedGoal
-        ] = []  # those without a result; the last may be the current one
+        self._open: list[RelayedGoal] = []  # without a result; the last may be the current one
         self._current: RelayedGoal | None = None
         feedback = FollowJointTrajectory.Impl.FeedbackMessage
         node.create_subscription(feedback, f"{client.action}/feedback", self._on_feedback, 10)
