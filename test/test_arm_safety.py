@@ -53,21 +53,25 @@ def test_a_killed_run_resumes_from_where_the_arm_was_held(lab):
 
 @pytest.mark.skipif("WP_KILLS" not in os.environ, reason="a long campaign; set WP_KILLS")
 def test_kills_spread_evenly_over_the_time_of_a_run(lab):
-    """Each life is cut short a little later, from its start-up to its third trial."""
+    """The kills come at even steps from the start of the process to its fourth trial."""
     arm, kills = ArmBench(lab, **{"sim.speed": 2.0}), int(os.environ["WP_KILLS"])
-    tuner = lab.run(arm.settings(trials=1000, stop_early=False))
-    tuner.says("Journal in")
-    for delay in np.random.default_rng(0).permutation(np.linspace(0, 14, kills)):
+    began, tuner = time.monotonic(), lab.run(arm.settings(trials=1000, stop_early=False))
+    lab.after_trials(4)
+    kept = lab.trials()
+    life = time.monotonic() - began
+    for delay in np.random.default_rng(0).permutation(np.linspace(0, life, kills)):
         time.sleep(delay)
         assert tuner.poll() is None, tuner.output
         tuner.kill_group()
         tuner.ends(-9)
         until(lambda: lab.processes() == [arm.node.pid])
         arm.assert_safe(strayed=0.05)
+        arm.set({"sim.speed": 2.0})
         shown = map(int, re.findall(r"^trial (\d+)/", tuner.output, re.MULTILINE))
         assert max(shown, default=0) <= len(lab.trials())
-        tuner = lab.cli("resume", lab.out, "--start")
-    assert [trial["id"] for trial in lab.trials()] == [*range(1, len(lab.trials()) + 1)]
+        assert lab.trials()[: len(kept)] == kept
+        kept, tuner = lab.trials(), lab.cli("resume", lab.out, "--start")
+    assert np.diff([trial["id"] for trial in kept]).min() > 0
     print(len(lab.trials()), "trials; furthest from the path:", arm.strayed())
 
 

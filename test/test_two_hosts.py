@@ -132,7 +132,8 @@ def serve_goals(lab, on_the_desk, goals):
     lose(10)
     for pose in itertools.islice(itertools.cycle([AWAY, HOME]), goals):
         handle = bench.send(move(bench.measured, pose, 1.5))
-        assert bench.ending(handle)[0] == GoalStatus.STATUS_SUCCEEDED
+        ending = handle.accepted, *bench.ending(handle)
+        assert ending == (True, GoalStatus.STATUS_SUCCEEDED, 0), (ending, len(errors))
         bench.wait(0.2)
         errors.append(np.abs(bench.measured - pose).max())
     far = bench.measured + np.array([0, 0.8])

@@ -22,7 +22,7 @@ from wp_controller.ros.process import Process
 from wp_controller.ros.receiver import Receiver
 from wp_controller.serving.state import ArmState
 
-REPLY_TIMEOUT = 2.0  # s
+REPLY_TIMEOUT = 4.0  # s: Fast DDS sends a lost message again after 3 s
 STATE_TIMEOUT = 0.5  # s to wait for the next state
 RECENT = 0.05  # s after its arrival for which a command may start from a state
 STALE = 1.0  # s without a state, after which the controller counts as inactive
@@ -90,9 +90,16 @@ class ControllerClient:
         request = SendGoal.Request(goal=goal)
         request.goal_id.uuid = np.frombuffer(goal_id, np.uint8)
         self._goals.call(request, repeat=False)  # a server that sees an id twice throws
-        if (reply := _await(self._goals.reply)) is None:
+
+        def accepted() -> bool | None:  # if the reply is lost, the goal's status may still come
+            if reply := self._goals.reply():
+                return bool(reply.accepted)
+            self.state()
+            return goal_id in self.ours or None
+
+        if (answer := _await(accepted)) is None:
             self._unanswered.add(goal_id)
-        return goal_id if reply and reply.accepted else None
+        return goal_id if answer else None
 
     def result(self, goal_id: bytes) -> Future:
         """The reply that comes when this goal has ended."""
