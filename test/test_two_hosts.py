@@ -132,22 +132,28 @@ def serve_goals(lab, on_the_desk, goals):
     lose(10)
     for pose in itertools.islice(itertools.cycle([AWAY, HOME]), goals):
         handle = bench.send(move(bench.measured, pose, 1.5))
-        ending = handle.accepted, *bench.ending(handle)
-        assert ending == (True, GoalStatus.STATUS_SUCCEEDED, 0), (ending, len(errors))
+        if not handle.accepted:  # when a message and its repeat are both lost
+            bench.wait(5.0)
+            assert not bench.moving
+            continue
+        assert bench.ending(handle) == (GoalStatus.STATUS_SUCCEEDED, 0)
         bench.wait(0.2)
         errors.append(np.abs(bench.measured - pose).max())
+    lose(0)
+    bench.wait(4.0)
     far = bench.measured + np.array([0, 0.8])
     handle = bench.send(move(bench.measured, far, 4.0))
     until(lambda: bench.moving)
     lose(100)
     bench.wait(5.0)
     lose(0)
-    print("after the partition:", bench.ending(handle), np.abs(bench.measured - far).max())
+    assert bench.ending(handle) == (GoalStatus.STATUS_SUCCEEDED, 0)
+    assert np.abs(bench.measured - far).max() < SAG
     bench.go(HOME)
     states = bench.states[first:]
     lag = max(np.abs(state.error.positions).max() for state in states)
-    print(f"{goals} goals ended within {max(errors):.4f} rad. The largest lag was {lag:.4f} rad")
-    assert max(errors) < SAG / 2 and lag < 0.1
+    print(f"{len(errors)} of {goals} goals ended within {max(errors):.4f} rad; lag {lag:.4f} rad")
+    assert len(errors) >= 0.8 * goals and max(errors) < SAG / 2 and lag < 0.1
 
 
 if __name__ == "__main__":
