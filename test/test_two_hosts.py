@@ -149,8 +149,8 @@ def serve_goals(lab, on_the_desk, goals):
     lose(0)
     assert bench.ending(handle) == (GoalStatus.STATUS_SUCCEEDED, 0)
     assert np.abs(bench.measured - far).max() < SAG
-    bench.go(HOME)
     states = bench.states[first:]
+    bench.go(HOME)
     lag = max(np.abs(state.error.positions).max() for state in states)
     print(f"{len(errors)} of {goals} goals ended within {max(errors):.4f} rad; lag {lag:.4f} rad")
     assert len(errors) >= 0.8 * goals and max(errors) < SAG / 2 and lag < 0.1
