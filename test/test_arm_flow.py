@@ -34,6 +34,7 @@ def test_a_controller_that_ignores_its_gains_stops_the_run_before_any_trial(lab)
     arm = ArmBench(lab, **FEW_STATES, **{"sim.ignore_gains": True, "sim.speed": 3.0})
     settings = arm.settings(STIFF)
     settings["motion"]["move_time"] = 0.5
+    settings["limits"]["stale_after"] = 5.0
     lab.run(settings).ends(1, "does not change the motion")
     assert arm.gains() == arm.originals and not lab.trials()
 

@@ -21,7 +21,7 @@ pytestmark = [
     pytest.mark.skipif(find_spec("mujoco") is None, reason="needs MuJoCo"),
 ]
 
-FEW_STATES = {"update_rate": 100, "sim.rate": 25.0, "sim.speed": 3.0}  # the cheapest stand-in
+FEW_STATES = {"update_rate": 100, "sim.rate": 25.0}  # the cheapest stand-in
 POSITION = FEW_STATES | {"command_interfaces": ["position"], "sim.distribution": "humble"}
 
 
@@ -34,7 +34,7 @@ def write_reach(file, home, share):
 
 
 def test_gains_are_tuned_on_the_users_files_and_checked_with_another_payload(lab):
-    arm = ArmBench(lab, **FEW_STATES)
+    arm = ArmBench(lab, **FEW_STATES, **{"sim.speed": 5.0})
     write_reach(lab.folder / "far.csv", arm.home, 0.15)
     write_reach(lab.folder / "near.csv", arm.home, 0.06)
     files = ("--motion", "far.csv", "near.csv")
