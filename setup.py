@@ -37,6 +37,7 @@ setup(
     # wp_controller/config links to config/, because an editable install has no share/ folder.
     package_data={
         NAME: ["config/*.yaml"],
+        f"{NAME}.ros": ["*.xml"],
         f"{NAME}.ros.control_msgs": ["msg/*.msg", "action/*.action"],
         f"{NAME}.sim.arm": ["robots/*"],
     },

@@ -6,10 +6,12 @@ from importlib.util import find_spec
 import pytest
 
 from wp_controller.errors import Stopped
+from wp_controller.ros.transport import UDP_PROFILE
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
 os.environ["ROS_DOMAIN_ID"] = str(20 + (10 * os.getppid() + WORKER) % 80)  # one for each worker
+os.environ.update(UDP_PROFILE)  # the tests kill nodes, and shared-memory ports span all domains
 os.environ.setdefault("MUJOCO_GL", "disable")
 os.environ["WP_CONTROLLER_WATCHDOG_TIMEOUT"] = "10"  # a busy machine must not look like a freeze
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -36,6 +38,16 @@ def pytest_collection_modifyitems(items):
         return not item.get_closest_marker("ros"), not longest
 
     items.sort(key=rank)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    """A failure shows the last words of every program, since its cause may lie in any of them."""
+    report = (yield).get_result()
+    if report.failed and (lab := getattr(item, "funcargs", {}).get("lab")):
+        for number, program in enumerate(lab.programs):
+            title = f"Program {number}, with exit status {program.poll()}"
+            report.sections.append((title, program.output[-1500:] or "It printed nothing."))
 
 
 @pytest.fixture

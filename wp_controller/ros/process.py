@@ -17,6 +17,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from wp_controller.errors import BadInput
+from wp_controller.ros.transport import receiving_over_udp
 from wp_controller.schema.arguments import RosArguments
 
 PARENT = "WP_CONTROLLER_PARENT"  # if set, the death of the parent process counts as SIGTERM
@@ -71,7 +72,8 @@ def ros_process(
         )
     except RuntimeError as error:
         raise BadInput(f"ROS refused the arguments: {error}") from error
-    node = rclpy.create_node(name, **options)
+    with receiving_over_udp():
+        node = rclpy.create_node(name, **options)
     try:
         yield Process(node)
     finally:
