@@ -2,8 +2,8 @@
 
 import json
 import sys
-import time
-from pathlib import Path
+
+from programs import is_alive
 
 # It leaves three processes that ignore SIGTERM: a child, an orphan in a session of its own, and
 # an orphan without an environment.
@@ -40,29 +40,14 @@ def hang_if(condition, hurry=False):
     return f"if {condition}:\n    exec({code!r})\n"
 
 
-def until(condition, timeout=120.0):
-    deadline = time.monotonic() + timeout
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.01)
-    return value
-
-
 def survivors(folder):
     """Of the four processes of HANG, those that are alive."""
     pids = (folder / "pids").read_text().split()
     assert len(pids) == 4
-    return [pid for pid in pids if _state(pid) not in "ZX"]
+    return [pid for pid in pids if is_alive(pid)]
 
 
 def lines(path):
     """The JSON in each whole line of a file that may still be growing."""
     text = path.read_text() if path.exists() else ""
     return [json.loads(line) for line in text.split("\n")[:-1]]
-
-
-def _state(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
-    except OSError:
-        return "X"

@@ -26,12 +26,6 @@ from wp_controller.tuning.journal import read_journal
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def is_alive(pid):
-    with contextlib.suppress(OSError):
-        return bool(Path(f"/proc/{pid}/cmdline").read_bytes())  # empty for a zombie
-    return False
-
-
 class Lab(contextlib.ExitStack):
     def __init__(self, folder, forks=False):
         """With `forks`, programs skip most of their imports; see programs.py."""

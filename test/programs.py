@@ -40,6 +40,12 @@ def until(condition, timeout=90.0, describe=lambda: ""):
     return value
 
 
+def is_alive(pid):
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] not in "ZX"
+    return False
+
+
 class Program:
     """Runs in a session of its own, and writes all its output to `log`."""
 

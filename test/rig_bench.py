@@ -10,12 +10,13 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from importlib import import_module
 
 import pytest
-from lab import is_alive, until
+from programs import is_alive, until
 from sensor_msgs.msg import JointState
 from servo import RATE, Servo
 from std_msgs.msg import Float64MultiArray
 
 from wp_controller.cli import main
+from wp_controller.ros.messages import set_nanoseconds
 from wp_controller.ros.process import DISCOVERY, SIGNALS
 from wp_controller.tuning.journal import read_journal
 
@@ -149,7 +150,7 @@ class ServoPlant:
         state = JointState(name=[self._joint], position=position.tolist())
         state.velocity, state.effort = velocity.tolist(), effort.tolist()
         stamp = state.header.stamp
-        stamp.sec, stamp.nanosec = divmod(self.servo.ticks * 10**9 // RATE, 10**9)
+        set_nanoseconds(stamp, self.servo.ticks * 10**9 // RATE)
         self._states.publish(state)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from arm_bench import ArmBench
 from builtin_interfaces.msg import Duration
-from lab import is_alive, until
+from programs import is_alive, until
 from simulated_link import JOINTS, STIFF
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 

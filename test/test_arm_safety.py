@@ -9,7 +9,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 from arm_bench import ArmBench
-from lab import is_alive, until
+from programs import is_alive, until
 from simulated_link import STIFF, UNSTABLE
 
 from wp_controller.ros.watchdog import TIMEOUT

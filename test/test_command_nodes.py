@@ -8,7 +8,7 @@ from itertools import groupby
 import pytest
 import yaml
 from command_bench import hang_if, lines, script, survivors
-from lab import is_alive, until
+from programs import is_alive, until
 from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor, SetParametersResult
 from rclpy.parameter import Parameter
 from rig_bench import all_have_ended, command, in_this_process, kill_campaign, resume, run, start

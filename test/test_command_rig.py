@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 import yaml
-from command_bench import hang_if, lines, script, survivors, until
+from command_bench import hang_if, lines, script, survivors
+from programs import until
 
 from wp_controller.cli import main
 from wp_controller.cli.jobs import load_job
@@ -149,6 +150,12 @@ def test_each_way_for_a_trial_to_go_wrong_stops_the_plant_and_keeps_the_output(d
     assert "driving" in kept[0].read_text() and "no map" in kept[1].read_text()
     assert kept[1].stat().st_size < 70_000
     assert desk.stops == [[]] * 8 and not survivors(desk.folder)
+
+
+def test_a_watchdog_timeout_that_is_no_number_is_refused_before_any_trial(desk, monkeypatch):
+    monkeypatch.setenv("WP_CONTROLLER_WATCHDOG_TIMEOUT", "soon")
+    ends(desk.run(BOWL), 2, "WP_CONTROLLER_WATCHDOG_TIMEOUT must be above")
+    assert not desk.trials
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT, signal.SIGSTOP])

@@ -160,6 +160,15 @@ def test_a_run_from_a_start_that_trips_improves_and_reports_what_had_no_effect(t
     assert "no effect on the cost, and were not tuned: max_vel." in summary(result)
 
 
+def test_a_result_names_the_parameters_that_a_bound_holds_back(tmp_path):
+    parameters = (Parameter("x", 0, -5, 1), PLANE[1])
+    settings = ExternalSettings(parameters=parameters, trials=30).with_method()
+    journal = Journal.create(tmp_path, {"settings": {}, "parameters": []})
+    result = tune(Session(settings, Function(lambda t: bowl(t.values)), journal), parameters)
+    assert result["at_bound"] == ["x"]
+    assert "a wider range may do better: x." in summary(result)
+
+
 def test_a_parameter_that_began_at_its_best_has_an_effect():
     tuner = Tuner([Parameter("x", 2, -5, 5), PLANE[1]])
     run(tuner, noisy(bowl, 0), 25)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
-from lab import until
+from programs import until
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rig_bench import ServoPlant, command, drain, in_this_process, kill_campaign, run
@@ -21,6 +21,7 @@ from wp_controller.rigs.direct.inquiry import Inquiry
 from wp_controller.rigs.direct.settings import DirectSettings
 from wp_controller.rigs.direct.take_over import meaning_problems
 from wp_controller.ros.joint_states import JointStates
+from wp_controller.ros.messages import set_nanoseconds
 from wp_controller.ros.process import ros_process
 
 pytestmark = pytest.mark.ros
@@ -169,7 +170,7 @@ def test_a_joint_state_that_cannot_follow_the_last_is_named(position, seconds, r
     def state(position, seconds):
         message = JointState(name=["pivot"], position=[position])
         stamp = message.header.stamp
-        stamp.sec, stamp.nanosec = divmod(round(seconds * 1e9), 10**9)
+        set_nanoseconds(stamp, round(seconds * 1e9))
         return message
 
     states = JointStates(["pivot"], stale_after=1.0)

@@ -9,7 +9,7 @@ import time
 from contextlib import contextmanager
 
 import pytest
-from lab import until
+from programs import until
 from rig_bench import all_have_ended, command, drain, in_this_process, kill_campaign, resume, run
 from std_msgs.msg import Float64MultiArray
 

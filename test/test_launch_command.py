@@ -5,11 +5,11 @@ import os
 import re
 import signal
 import subprocess
-import time
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from programs import is_alive, until
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -38,10 +38,7 @@ class Launch:
             )
 
     def until(self, condition):
-        deadline = time.monotonic() + 300
-        while not condition():
-            assert time.monotonic() < deadline, self.log.read_text()
-            time.sleep(0.02)
+        until(condition, 300, self.log.read_text)
 
     def pids(self):
         started = re.findall(
@@ -57,13 +54,6 @@ class Launch:
         self.until(lambda: self.process.poll() is not None)
         self.until(lambda: not any(map(is_alive, self.pids().values())))
         return self.process.returncode
-
-
-def is_alive(pid):
-    try:
-        return bool(Path(f"/proc/{pid}/cmdline").read_bytes())  # empty for a zombie
-    except OSError:
-        return False
 
 
 @pytest.fixture

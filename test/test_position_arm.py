@@ -8,13 +8,14 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 from arm_bench import ArmBench
-from lab import until
+from programs import until
 from sensor_msgs.msg import JointState
 from simulated_link import JOINTS, REACH
 from std_msgs.msg import Float64MultiArray
 
 from wp_controller.motion.files import write_csv
 from wp_controller.motion.path import Motion
+from wp_controller.ros.messages import seconds
 
 pytestmark = [
     pytest.mark.ros,
@@ -77,7 +78,7 @@ def test_an_item_of_another_nodes_array_is_tuned_on_a_running_cost(lab):
         return list(lab.node.get_parameter("masses").value)
 
     def report(state):
-        now = state.header.stamp.sec + state.header.stamp.nanosec / 1e9
+        now = seconds(state.header.stamp)
         cost = 0.1 + np.log(masses()[1] / 3) ** 2
         costs.publish(Float64MultiArray(data=[now, float(cost)]))
 

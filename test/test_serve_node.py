@@ -16,7 +16,8 @@ import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus, GoalStatusArray
 from builtin_interfaces.msg import Duration
-from lab import Lab, is_alive, until
+from lab import Lab
+from programs import is_alive, until
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.qos import qos_profile_action_status_default
 from serving_bench import HOME, JOINTS, POSITION, SAG, URDF, learned, move, waypoints, write_run
@@ -29,7 +30,7 @@ from wp_controller.ros.control_msgs import (
     JointTolerance,
     JointTrajectoryControllerState,
 )
-from wp_controller.ros.messages import nanoseconds
+from wp_controller.ros.messages import nanoseconds, seconds
 from wp_controller.serving import client as client_module
 from wp_controller.serving.client import RECENT, ControllerClient
 from wp_controller.serving.messages import Writer, read_request
@@ -95,7 +96,7 @@ class Bench:
     @property
     def time(self):
         """The controller's, in s."""
-        return nanoseconds(self.states[-1].header.stamp) / 1e9
+        return seconds(self.states[-1].header.stamp)
 
     def wait(self, seconds):
         end = self.time + seconds
@@ -236,7 +237,7 @@ def test_a_goal_is_tracked_better_and_its_feedback_is_about_the_path(bench):
         assert bench.ending(handle) == (GoalStatus.STATUS_SUCCEEDED, Result.SUCCESSFUL)
         assert feedback
         for each in feedback:
-            wanted = request.trajectory.positions(nanoseconds(each.desired.time_from_start) / 1e9)
+            wanted = request.trajectory.positions(seconds(each.desired.time_from_start))
             assert each.desired.positions == pytest.approx(wanted, abs=1e-6)
             assert each.error.positions == pytest.approx(wanted - each.actual.positions, abs=1e-6)
         errors[to] = np.sqrt(np.mean([np.square(each.error.positions) for each in feedback]))
@@ -370,11 +371,7 @@ def test_a_simulated_run_needs_force_and_sigint_aborts_the_goal(bench):
 
 
 def test_a_kill_at_any_moment_of_a_goal_leaves_the_arm_at_rest_and_it_never_jumps(bench):
-    """Set WP_KILLS for a longer campaign, spread evenly from the sending of the goal to its end.
-
-    This comes last, because Fast DDS's shared memory can fail to reach a process that starts soon
-    after another was killed.
-    """
+    """Set WP_KILLS for a longer campaign, spread evenly from the goal's sending to its end."""
     kills, duration, log = int(os.environ.get("WP_KILLS", 1)), 3.0, bench.run / "guardian.log"
     delays = np.linspace(0, duration + 0.37, kills) if kills > 1 else [duration / 3]
     for kill, delay in enumerate(delays):
@@ -396,7 +393,7 @@ def test_a_kill_at_any_moment_of_a_goal_leaves_the_arm_at_rest_and_it_never_jump
         stopped = len(bench.states) - 1
         bench.wait(0.3)
         states = bench.states[first:]
-        times = np.array([nanoseconds(state.header.stamp) for state in states]) / 1e9
+        times = np.array([seconds(state.header.stamp) for state in states])
         reference = np.array([state.reference.positions for state in states])
         measured = np.array([state.feedback.positions for state in states])
         assert not np.ptp(reference[stopped - first :], axis=0).any()

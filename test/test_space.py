@@ -61,3 +61,19 @@ def test_the_kind_is_the_end_of_the_name_unless_given():
 def test_impossible_parameters_are_refused(rows, message):
     with pytest.raises(BadInput, match=message):
         Space([Parameter(*row) for row in rows])
+
+
+@pytest.mark.parametrize(
+    "lower, upper, value, expected",
+    [
+        (1, 1000, 1.005, True),
+        (1, 1000, 5, False),
+        (1, 1000, 995, True),
+        (100, 101, 100.5, False),
+        (-9, -2, -2, True),
+        (0, 10, 0, False),  # a gain cannot go lower
+        (3, 3, 3, False),
+    ],
+)
+def test_a_value_is_at_a_bound_if_that_may_have_limited_it(lower, upper, value, expected):
+    assert Parameter("a", upper, lower, upper).is_at_bound(value) is expected

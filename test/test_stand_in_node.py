@@ -5,6 +5,8 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
+from wp_controller.ros.messages import seconds
+
 pytestmark = [pytest.mark.ros, pytest.mark.skipif(not find_spec("mujoco"), reason="needs MuJoCo")]
 EXECUTING, SUCCEEDED, CANCELED, ABORTED = 2, 4, 5, 6
 
@@ -64,7 +66,6 @@ class Client:
 @pytest.mark.parametrize("distribution", ["jazzy", "humble"])
 def test_goals_meet_their_fates(lab, distribution):
     from wp_controller.ros.control_msgs import JointTolerance
-    from wp_controller.ros.messages import seconds
 
     client = Client(lab, **{"sim.distribution": distribution})
     assert client.fate(client.send()) == (SUCCEEDED, 0)
@@ -123,7 +124,7 @@ def test_lifecycle_mute_and_live_settings(lab):
     lab.call("arm_controller/mute")
 
     def stamp(messages):
-        return messages[-1].header.stamp.sec + messages[-1].header.stamp.nanosec / 1e9
+        return seconds(messages[-1].header.stamp)
 
     client.until(lambda: stamp(client.states) > stamp(client.joint_states) + 2)
     lab.call("arm_controller/deactivate")

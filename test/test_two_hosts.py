@@ -19,7 +19,8 @@ import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
 from arm_bench import ArmBench
-from lab import ROOT, Lab, until
+from lab import ROOT, Lab
+from programs import until
 from rcl_interfaces.srv import GetParameters
 from serving_bench import HOME, SAG, move
 from simulated_link import STIFF

@@ -7,56 +7,36 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 import yaml
-from lab import is_alive, until
+from arm_bench import ArmMotion
+from programs import is_alive, until
 from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import parameter_value_to_python
-from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from walkthrough import Walkthrough, assert_wording, code_blocks
 
 needs_mujoco = pytest.mark.skipif(find_spec("mujoco") is None, reason="needs MuJoCo")
 
 JOINTS = ["shoulder_lift_joint", "elbow_joint"]
+PATIENT = ("--ros-args", "-p", "limits.stale_after:=5.0")  # the tests' load can stall the stand-in
 
 
-class ArmMotion:
-    """Records the time and the positions of JOINTS from the stand-in's joint states."""
-
-    def __init__(self, lab, stand_in):
-        self._lab, self._rows = lab, lab.record(JointState, "joint_states", self._row)
-        until(self._rows, describe=lambda: stand_in.output)
-
-    def hurried(self, tuner, speed):
-        """The simulation runs faster while `tuner` moves the arm."""
-        tuner.says("Going through the motion")
-        self._lab.set("arm_controller", {"sim.speed": speed})
-        return tuner
+class WalkthroughArm(ArmMotion):
+    def __init__(self, page):
+        super().__init__(page.lab, page.start("arm"), JOINTS)
 
     def finish(self, tuner, speed):
         self.hurried(tuner, speed).ends(0, timeout=900)
-        self._lab.set("arm_controller", {"sim.speed": 1.0})
+        self.set({"sim.speed": 1.0})
 
     @property
     def positions(self):
         """All so far in rad, shape (samples, joints)."""
-        return np.array(self._rows())[:, 1:]
-
-    def range_in_next(self, seconds):
-        """How far any joint moves in the next `seconds` of the arm's time, in rad."""
-        first = len(self._rows())
-        until(lambda: self._rows()[-1][0] > self._rows()[first - 1][0] + seconds)
-        return np.ptp(self.positions[first - 1 :], axis=0).max()
+        return np.array(self.samples)[:, 1:]
 
     def distance_from_start(self):
         """In rad, after the joint states that are on their way have come."""
-        self.range_in_next(0.1)
-        return np.abs(self.positions[-1] - self.positions[0]).max()
-
-    @staticmethod
-    def _row(message):
-        positions = dict(zip(message.name, message.position, strict=True))
-        stamp = message.header.stamp
-        return [stamp.sec + stamp.nanosec / 1e9, *map(positions.get, JOINTS)]
+        self.rest(0.1)
+        return np.abs(self.position - self.home).max()
 
 
 def live_values(lab, node, names):
@@ -88,18 +68,18 @@ def kill_and_wait_for_the_watchdog(tuner):
 @needs_mujoco
 def test_a_position_arm_gets_tenfold_better_although_the_run_is_killed(lab):
     page = Walkthrough(lab, "position-arm.md")
-    arm = ArmMotion(lab, page.start("arm"))
+    arm = WalkthroughArm(page)
     page.run("wp-controller init")
     page.run("cat")
     page.run("wp-controller check")
     assert np.ptp(arm.positions, axis=0).max() < 0.002
 
-    tuner = arm.hurried(page.start("wp-controller run"), 4.0)
+    tuner = arm.hurried(page.start("wp-controller run", *PATIENT), 4.0)
     after_trials(lab, 2)
-    lab.set("arm_controller", {"sim.speed": 2.0})
-    until(lambda: arm.range_in_next(0.1) > 0.02)
+    arm.set({"sim.speed": 2.0})
+    until(lambda: arm.rest(0.1) > 0.02)
     kill_and_wait_for_the_watchdog(tuner)
-    assert arm.range_in_next(1.5) < 0.002
+    assert arm.rest(1.5) < 0.002
 
     arm.finish(page.start("wp-controller resume"), 4.0)
     result = result_of(lab)
@@ -120,7 +100,7 @@ def test_a_position_arm_gets_tenfold_better_although_the_run_is_killed(lab):
 @needs_mujoco
 def test_an_effort_arm_gets_better_gains_with_their_margins_into_the_users_file(lab):
     page = Walkthrough(lab, "arm.md")
-    arm = ArmMotion(lab, page.start("arm"))
+    arm = WalkthroughArm(page)
     names = [f"gains.{joint}.{kind}" for joint in JOINTS for kind in ("p", "i", "d", "i_clamp")]
     originals = live_values(lab, "arm_controller", names)
     page.run("wp-controller init")
@@ -128,7 +108,7 @@ def test_an_effort_arm_gets_better_gains_with_their_margins_into_the_users_file(
     waypoints = parameters_in(page.run("wp-controller check"))["motion"]["waypoints"]
     assert np.ptp(arm.positions, axis=0).max() < 0.002
 
-    arm.finish(page.start("wp-controller run"), 2.0)
+    arm.finish(page.start("wp-controller run", *PATIENT), 2.0)
     result = result_of(lab)
     assert result["improved"] and result["cost_before"] > 3 * result["cost_after"]
     assert result["trials"] == len(lab.trials(lab.folder / "run1")) <= 16
@@ -142,7 +122,7 @@ def test_an_effort_arm_gets_better_gains_with_their_margins_into_the_users_file(
 
     page.run("wp-controller apply")
     assert live_values(lab, "arm_controller", names) == originals | result["values"] != originals
-    arm.finish(page.start("wp-controller measure"), 2.0)
+    arm.finish(page.start("wp-controller measure", *PATIENT), 2.0)
     measured = result_of(lab, "margins1")["margins"]["elbow_joint"]["gain_db"]
     assert measured == pytest.approx(result["margins"]["elbow_joint"]["gain_db"], abs=1.5)
     page.run("wp-controller restore")

@@ -72,8 +72,8 @@ class Walkthrough:
                         self._steps.append(Step(command, files))
                         files = {}
 
-    def start(self, beginning):
-        """Start the next command, which must begin so."""
+    def start(self, beginning, *more):
+        """Start the next command, which must begin so, with `more` words at its end."""
         step = self._steps[len(self._programs)]
         assert step.command.startswith(beginning), step.command
         for name, text in step.files.items():
@@ -81,7 +81,7 @@ class Walkthrough:
         executable, *words = (word for word in shlex.split(step.command, True) if word != "&")
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
         env = {"PATH": path, "ROS_PYTHON_CHECK_FIELDS": "0"}  # rclpy's default, and much quicker
-        program = self.lab.python(*EXECUTABLES[executable], *words, env=env)
+        program = self.lab.python(*EXECUTABLES[executable], *words, *more, env=env)
         self._programs.append(program)
         return program
 

@@ -10,6 +10,8 @@ class BadInput(ValueError):
 
 
 def refuse(problems: list[str]) -> None:
-    """Raise Stopped, with each problem on a line of its own, if there are any."""
+    """Raise Stopped if there are any problems. Several are listed, each on a line of its own."""
+    if len(problems) > 1:
+        raise Stopped("\n- ".join([f"there are {len(problems)} problems.", *problems]))
     if problems:
-        raise Stopped("\n".join(f"Problem: {problem}" for problem in problems))
+        raise Stopped(problems[0])

@@ -1,25 +1,15 @@
 """python -m benchmarks.timing [cycle] [lockstep] [reaction] [learners] [long] [commands]"""
 
-import os
 import sys
 import tempfile
 from pathlib import Path
 
-os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-os.environ.setdefault("OMP_NUM_THREADS", "1")
-sys.path.append(str(Path(__file__).parents[2] / "test"))  # for the harness of real processes
-
 import numpy as np
-from lab import Lab
 
 from benchmarks.timing import core, ros
+from benchmarks.timing.processes import in_lab
 
 METHODS = ("weight_perturbation", "fitted_perturbation")
-
-
-def in_lab(measure, *arguments):
-    with tempfile.TemporaryDirectory() as folder, Lab(Path(folder)) as lab:
-        return measure(lab, *arguments)
 
 
 def cycle():
@@ -39,7 +29,7 @@ def lockstep():
 
 
 def reaction():
-    for cause, count in (("trip", 10), ("SIGINT", 3), ("SIGKILL", 3), ("SIGSTOP", 3)):
+    for cause, count in (("trip", 10), ("SIGINT", 3), ("SIGKILL", 10), ("SIGSTOP", 3)):
         rounds = 1e3 * np.array([in_lab(ros.reaction, cause) for _ in range(count)])
         for what, times in zip(("braking", "original gains"), rounds.T, strict=True):
             spread = f"median {np.median(times):.0f} ms, worst {max(times):.0f} of {count}"

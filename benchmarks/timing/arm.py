@@ -6,18 +6,14 @@ Times the arm rig through the command line and ROS, on small and large arms and 
 import os
 import signal
 import sys
-import tempfile
 import time
 from pathlib import Path
 
-os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-os.environ.setdefault("OMP_NUM_THREADS", "1")
-sys.path.append(str(Path(__file__).parents[2] / "test"))  # for the harness of real processes
-
 import numpy as np
 from action_msgs.msg import GoalStatusArray
-from lab import Lab, until
+from programs import until
 
+from benchmarks.timing.processes import in_lab
 from wp_controller.motion.files import write_csv
 
 ROBOTS = Path(__file__).parents[1] / "robots"
@@ -49,11 +45,6 @@ def robot(count):
             f'<limit lower="-3" upper="3" effort="{30 * (6 - k % 6)}" velocity="3"/></joint>'
         )
     return "".join(parts) + "</robot>"
-
-
-def in_lab(measure, *arguments):
-    with tempfile.TemporaryDirectory() as folder, Lab(Path(folder)) as lab:
-        return measure(lab, *arguments)
 
 
 def stand_in(lab, count, rate, **parameters):

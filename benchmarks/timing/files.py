@@ -9,18 +9,13 @@ import argparse
 import ctypes
 import json
 import multiprocessing
-import os
 import re
-import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
-
-os.environ.setdefault("OMP_NUM_THREADS", "1")
-sys.path.append(str(Path(__file__).parents[2] / "test"))  # for the writer of bags
 
 import numpy as np
 import yaml

@@ -6,14 +6,11 @@ of the input. The memory is the peak of the whole process, so it includes both.
 
 import argparse
 import multiprocessing
-import os
 import resource
 import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
-
-os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before numpy loads
 
 import numpy as np
 from numpy.polynomial import Polynomial

@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 from action_msgs.msg import GoalStatusArray
 from arm_bench import ArmBench
-from lab import until
+from programs import until
 from rcl_interfaces.msg import ParameterEvent
 from sensor_msgs.msg import JointState
 from simulated_link import SOFT
 
 from benchmarks.timing.nodes import JOINTS
+from wp_controller.ros.messages import nanoseconds, set_nanoseconds
 
 DEMO = Path(__file__).parents[2] / "config" / "pendulum.yaml"
 NODES = ("-m", "benchmarks.timing.nodes")
@@ -85,8 +86,7 @@ def reaction(lab, cause):
     if cause == "trip":
         state = states[-1]
         state.effort[0] = 100.0
-        stamp = state.header.stamp
-        stamp.sec, stamp.nanosec = divmod(stamp.sec * 10**9 + stamp.nanosec + 14_000_000, 10**9)
+        set_nanoseconds(state.header.stamp, nanoseconds(state.header.stamp) + 14_000_000)
         publisher.publish(state)
     else:
         tuner.kill_group(signal.Signals[cause])

@@ -5,21 +5,15 @@ goal until that server has it, through the node, less the same time without the 
 """
 
 import gc
-import os
-import sys
-import tempfile
 import time
 from pathlib import Path
 
-os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-os.environ.setdefault("OMP_NUM_THREADS", "1")
-sys.path.append(str(Path(__file__).parents[2] / "test"))  # for the harness of real processes
-
 import numpy as np
-from lab import Lab, until
+from programs import until
 from rclpy.action import ActionClient, ActionServer
 from serving_bench import waypoints, write_run
 
+from benchmarks.timing.processes import in_lab
 from wp_controller.learners.correction import Correction
 from wp_controller.ros.control_msgs import FollowJointTrajectory, JointTrajectoryControllerState
 from wp_controller.serving.messages import Writer
@@ -112,5 +106,4 @@ def main(lab):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder, Lab(Path(folder)) as lab:
-        main(lab)
+    in_lab(main)

@@ -83,6 +83,14 @@ class Parameter:
             return self.choices[round(number)]
         return round(number) if self.integer else float(number)
 
+    def is_at_bound(self, value: Value) -> bool:
+        """Whether `value` is within 1% of a bound other than 0, so that the bound may limit it."""
+        if self.choices is not None or self.lower == self.upper:
+            return False
+        bounds = (bound for bound in (self.lower, self.upper) if bound)
+        width = self.upper - self.lower
+        return any(abs(value - bound) <= 0.01 * min(abs(bound), width) for bound in bounds)
+
     def _settle_range(self, unbounded: bool) -> None:
         if unbounded:
             raise BadInput(f"{self.name}: needs a finite lower and upper, or choices")

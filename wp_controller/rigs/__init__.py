@@ -7,7 +7,6 @@ from dataclasses import fields, make_dataclass
 from typing import Any
 
 from wp_controller.errors import BadInput
-from wp_controller.rigs.command.settings import refuse_on_other_rigs
 from wp_controller.schema import setting
 from wp_controller.spelling import listing
 from wp_controller.tuning.rig import Rig
@@ -57,4 +56,4 @@ def refuse_unused(given: Any) -> None:
     for field in fields(given):
         if field.name not in own and getattr(given, field.name) != field.default:
             raise BadInput(f"{field.name}: the rig `{given.rig}` does not use it")
-    refuse_on_other_rigs(settings)
+    settings.refuse_unsupported()

@@ -67,7 +67,7 @@ class Watchdog:
         self._unanswered = 0  # heartbeats
         self._fault = ""
         self._vitals: Callable[[], None] | None = None
-        self._send("make", (make, patience, with_ros))
+        self._send("make", (make, patience, self._silence, with_ros))
         self._heart = threading.Thread(target=self._beat, daemon=True)
         self._heart.start()
 
@@ -170,10 +170,10 @@ class Watchdog:
 def main() -> int:
     """The watchdog's process. Its one argument is the descriptor of the pipe to the tuner."""
     pipe = Connection(int(sys.argv[1]))
-    _, (make, patience, with_ros) = pipe.recv()
+    _, (make, patience, silence, with_ros) = pipe.recv()
     with _hidden_node() if with_ros else nullcontext() as process:
         action = make(process)
-        if not _listen(pipe, action):
+        if not _listen(pipe, action, silence):
             return 0
         pipe.close()
         safe = action.carry_out(max(patience, 1.0))
@@ -197,9 +197,9 @@ def _hidden_node() -> AbstractContextManager[Any]:
     return ros_process(name, [], start_parameter_services=False, enable_rosout=False)
 
 
-def _listen(pipe: Connection, action: StopAction) -> bool:
+def _listen(pipe: Connection, action: StopAction, silence: float) -> bool:
     """Answer heartbeats until the tuner is gone. Returns whether it left the plant in its care."""
-    armed, silence = False, _silence()
+    armed = False
     with suppress(EOFError, OSError):
         while pipe.poll(silence if armed else None):
             kind, content = pipe.recv()

@@ -67,6 +67,8 @@ def tune(
         verdict = validate(session, old, candidate)
         verdict = check_payloads(session, verdict, old, Trial(0, candidate))
     result = result_of(session, verdict, old, candidate or learned)
+    if verdict.improved:
+        result["at_bound"] = [p.name for p in parameters if p.is_at_bound(result["values"][p.name])]
     return result | (margins.report(result["values"]) if margins else {})
 
 

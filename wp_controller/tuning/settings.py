@@ -7,11 +7,13 @@ from dataclasses import asdict, dataclass, replace
 from typing import ClassVar, TypeVar
 
 from wp_controller.core.parameters import Parameter
+from wp_controller.errors import BadInput
 from wp_controller.learners import LOOP_METHOD, METHODS, LearningSettings, default_method
 from wp_controller.motion.settings import LimitSettings
 from wp_controller.policies import Policy
 from wp_controller.schema import setting
 from wp_controller.schema.arguments import RosArguments
+from wp_controller.schema.parameter_list import LiveParameter
 
 S = TypeVar("S", bound="RunSettings")
 CORRECTION = "correction"  # the method that learns a Correction, and no parameters
@@ -67,6 +69,17 @@ class RunSettings:
 
     def check(self) -> None:
         """Raise BadInput if settings contradict each other. It starts with the one at fault."""
+
+    def refuse_unsupported(self) -> None:
+        """Raise BadInput for what the shared sections allow, but this rig cannot honour."""
+        if self.stop.action in ("command", "none") or self.stop.command:
+            key = "stop.command" if self.stop.command else "stop.action"
+            raise BadInput(
+                f"{key}: only the rig `command` has the stop actions `command` and `none`"
+            )
+        for parameter in self.parameters:
+            if isinstance(parameter, LiveParameter):
+                raise BadInput(f"parameters.{parameter.name}: needs start")
 
     def what_to_tune(self) -> tuple[Policy | None, tuple[Parameter, ...]]:
         """The policy, where the rig runs one, and the parameters."""

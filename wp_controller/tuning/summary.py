@@ -87,7 +87,9 @@ def summary(result: Record) -> str:
     margins = "" if result.get("measured") else margin_sentence(result)
     names = ", ".join(result.get("no_effect", []))
     idle = names and f"These showed no effect on the cost, and were not tuned: {names}."
-    closing = filter(None, [f"Trials: {phases}.", idle, verdict_sentence(result), margins])
+    names = ", ".join(result.get("at_bound", []))
+    bounded = names and f"These ended at a bound, so a wider range may do better: {names}."
+    closing = filter(None, [f"Trials: {phases}.", idle, bounded, verdict_sentence(result), margins])
     return "\n".join([*lines, "", *closing])
 
 

@@ -14,9 +14,8 @@ from wp_controller.rigs.command.program import Command
 from wp_controller.rigs.ros_names import check_ros_name, check_stop_service
 from wp_controller.schema import setting
 from wp_controller.schema.arguments import RosArguments
-from wp_controller.schema.parameter_list import LiveParameter
 from wp_controller.spelling import listing
-from wp_controller.tuning.settings import LOST_LINK, RunSettings
+from wp_controller.tuning.settings import LOST_LINK
 
 TIMEOUT = 600.0  # s
 STOP_ACTIONS = ("service", "command", "none")
@@ -47,6 +46,9 @@ class CommandSettings(BlackBoxSettings):
     @property
     def needs_ros(self) -> bool:
         return bool(self.nodes or self.stop.service)
+
+    def refuse_unsupported(self) -> None:
+        """This rig has every stop action, and can read a parameter's start from its node."""
 
     def trial_command(self) -> Command:
         return Command(self.command, self.command_folder)
@@ -100,15 +102,3 @@ class CommandSettings(BlackBoxSettings):
         check_stop_service(stop)
         if (stop.action == "command") != bool(stop.command):
             raise BadInput("stop.command: is the program to run, when stop.action is `command`")
-
-
-def refuse_on_other_rigs(settings: RunSettings) -> None:
-    """Raise BadInput for what the shared sections allow, but only this rig can honour."""
-    if isinstance(settings, CommandSettings):
-        return
-    if settings.stop.action in ("command", "none") or settings.stop.command:
-        key = "stop.command" if settings.stop.command else "stop.action"
-        raise BadInput(f"{key}: only the rig `command` has the stop actions `command` and `none`")
-    for parameter in settings.parameters:
-        if isinstance(parameter, LiveParameter):
-            raise BadInput(f"parameters.{parameter.name}: needs start")

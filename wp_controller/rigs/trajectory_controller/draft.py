@@ -78,7 +78,7 @@ def _text(
     """Settings that tune the `chosen` joints on `motion`."""
     by_position = survey.interface == "position"
     lines = [
-        "# Read this, then: wp-controller check FILE. Lists follow the order of `joints`.",
+        "# Read this, then give it to `wp-controller check`. Lists follow the order of `joints`.",
         f"{inline(node.removeprefix('/') if node.count('/') == 1 else node)}:",
         "  ros__parameters:",
         "    rig: ros2_control",
