@@ -32,7 +32,7 @@ demo: $(VENV)/has-arm
 	$(BIN)/python -m wp_controller demo $(ARGS)
 
 test: $(VENV)/has-test
-	$(BIN)/python -m pytest -n 7 --dist loadgroup --no-loadscope-reorder $(ARGS)
+	$(BIN)/python -m pytest -n 6 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks.race

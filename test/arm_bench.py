@@ -111,12 +111,17 @@ class ArmBench(ArmMotion):
             file.write_text(re.sub("/lab_[0-9a-f]{8}", self.lab.namespace, file.read_text()))
         return copy
 
-    def mid_motion(self, values=STIFF, share=0.3, **more):
-        """A run, caught `share` of the way out under `values`, in slow motion."""
-        tuner = self.hurried(self.lab.run(self.settings(values, **more)))
+    def in_slow_motion(self, settings):
+        """A run whose slow pass has been hurried, and whose trials leave it time to react."""
+        tuner = self.hurried(self.lab.run(settings))
         until(lambda: self.progress(50).max() > 0.9, describe=lambda: tuner.output)
         until(lambda: self.progress()[-1] < 0.02)  # the slow pass is over
         self.set({"sim.speed": self.slow})
+        return tuner
+
+    def mid_motion(self, values=STIFF, share=0.3, **more):
+        """A run, caught `share` of the way out under `values`, in slow motion."""
+        tuner = self.in_slow_motion(self.settings(values, **more))
         until(lambda: self.progress()[-1] > share, describe=lambda: tuner.output)
         assert values.items() <= self.gains().items()
         return tuner

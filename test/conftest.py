@@ -1,17 +1,19 @@
 """Fixtures for tests on real ROS 2 processes. All traffic stays on this computer."""
 
+import gc
 import os
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
 from wp_controller.errors import Stopped
-from wp_controller.ros.transport import UDP_PROFILE
+from wp_controller.ros.transport import PROFILE_VARIABLES
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
 os.environ["ROS_DOMAIN_ID"] = str(20 + (10 * os.getppid() + WORKER) % 80)  # one for each worker
-os.environ.update(UDP_PROFILE)  # the tests kill nodes, and shared-memory ports span all domains
+os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(Path(__file__).with_name("fast_dds.xml"))))
 os.environ.setdefault("MUJOCO_GL", "disable")
 os.environ["WP_CONTROLLER_WATCHDOG_TIMEOUT"] = "10"  # a busy machine must not look like a freeze
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -38,6 +40,7 @@ def pytest_collection_modifyitems(items):
         return not item.get_closest_marker("ros"), not longest
 
     items.sort(key=rank)
+    gc.freeze()  # or every full collection would go through all that the tests have imported
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -1,10 +1,11 @@
 """The programs that a test starts: fresh interpreters, or forks of one that has done the imports.
 
 Most of a short program's CPU time goes into its imports. A fork is still a real process, with its
-own ROS context and signals. Watchdogs, commands and the walk-throughs always start afresh.
+own ROS context and signals. Watchdogs and trial commands always start afresh.
 """
 
 import contextlib
+import gc
 import multiprocessing
 import os
 import runpy
@@ -32,11 +33,11 @@ FORKS.set_forkserver_preload(  # it passes over those that cannot be imported
 )
 
 
-def until(condition, timeout=90.0, describe=lambda: ""):
+def until(condition, timeout=90.0, describe=lambda: "", step=0.01):
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         assert time.monotonic() < deadline, f"timed out\n{describe()}"
-        time.sleep(0.01)
+        time.sleep(step)
     return value
 
 
@@ -54,11 +55,14 @@ class Program:
         return self.log.read_text()
 
     def says(self, text, timeout=120):
-        until(lambda: text in self.output or self.poll() is not None, timeout, lambda: self.output)
+        def has_said_it_or_ended():
+            return text in self.output or self.poll() is not None
+
+        until(has_said_it_or_ended, timeout, lambda: self.output, step=0.03)
         assert text in self.output, self.output
 
     def ends(self, status, text="", timeout=300):
-        until(lambda: self.poll() is not None, timeout, lambda: self.output)
+        until(lambda: self.poll() is not None, timeout, lambda: self.output, step=0.05)
         assert self.returncode == status, self.output
         assert text in self.output, self.output
         assert "Traceback" not in self.output or "Error" in text, self.output
@@ -118,6 +122,7 @@ class Forked(Program):
 
 
 def _become(words, log, cwd, env):
+    gc.freeze()  # a collection would copy every page of the parent
     os.setsid()
     os.chdir(cwd)
     os.environ.clear()

@@ -119,7 +119,7 @@ def test_shaking_trips_and_the_arm_returns_along_its_path(lab):
     arm = ArmBench(lab, **{"sim.fields": ["position"], "sim.delay": 1})
     settings = arm.settings(UNSTABLE, explore=False, trials=3)
     settings["limits"]["trips_in_a_row"] = 2
-    arm.hurried(lab.run(settings)).ends(1, "2 trials in a row were tripped")
+    arm.in_slow_motion(settings).ends(1, "2 trials in a row were tripped")
     assert {trial["blamed"] for trial in lab.trials() if trial["ending"] == "tripped"} == {"elbow"}
     arm.assert_safe(strayed=0.04)
     assert np.abs(arm.position - arm.home).max() < 0.02

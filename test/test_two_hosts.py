@@ -27,6 +27,8 @@ from simulated_link import STIFF
 from std_msgs.msg import Float64MultiArray
 from test_serve_node import AWAY, Bench
 
+from wp_controller.ros.transport import UDP_PROFILE
+
 
 def sh(command):
     subprocess.run(command.split(), check=True)
@@ -53,6 +55,7 @@ def test_loss_teaches_nothing_wrong_and_all_is_well_after_a_partition(case, tmp_
         environment = os.environ | {
             "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET",  # the subnet is just these two
             "FASTDDS_BUILTIN_TRANSPORTS": "UDPv4",  # shared memory would bypass the link
+            **UDP_PROFILE,  # discovery takes as long as it does for users
             "PYTHONPATH": os.pathsep.join(sys.path),
         }
         environment.pop("ROS_LOCALHOST_ONLY", None)

@@ -171,6 +171,7 @@ def test_a_wheel_is_tuned_and_stops_when_the_tuner_is_killed(lab):
 
 @pytest.mark.ros
 def test_a_plant_of_your_own_halves_its_cost_and_is_given_the_result(lab):
+    lab.forks = False
     page = Walkthrough(lab, "own-plant.md")
     plant = page.start("python3 plant.py")
     page.run("wp-controller run")

@@ -59,7 +59,7 @@ class Walkthrough:
     """Runs a page's commands in their order, in the folder and the namespace of a Lab."""
 
     def __init__(self, lab, page):
-        self.lab, lab.forks = lab, False
+        self.lab = lab
         self._steps, self._programs, files = [], [], {}
         for language, text in code_blocks(page):
             if language == "text":
