@@ -91,9 +91,12 @@ class SimulatedLink(StandInLink):
 class Bench:
     """A two-joint arm without gravity compensation, which sags by 0.05 rad under SOFT gains."""
 
-    def __init__(self, parameters=(), tuned=(), seed=0, limits=(), **sim):
+    def __init__(self, parameters=(), tuned=(), seed=0, limits=(), rate=125, **sim):
+        """The controller runs at `rate` Hz. From 250 Hz on, its commands arrive a cycle late."""
         settings = {"urdf": URDF, "gravity_compensation": 0.0, "pose": (0.0, 0.3), "seed": seed}
-        self.robot = StandIn(SimSettings(**settings | sim), SOFT | dict(parameters), log=print)
+        settings |= {"rate": float(rate), "delay": rate // 250}
+        parameters = SOFT | {"update_rate": rate} | dict(parameters)
+        self.robot = StandIn(SimSettings(**settings | sim), parameters, log=print)
         self.link = SimulatedLink(self.robot, seed)
         self.home = self.position + self.robot.settings.echo * (self.robot.arm.home - self.position)
         waypoints = dict(zip(JOINTS, np.c_[self.home, self.home + REACH].tolist(), strict=True))
@@ -190,13 +193,13 @@ class Bench:
         self._told = pickle.dumps(self.rescue.situation)
 
 
-def started(seed=0):
+def started(seed=0, rate=125):
     """The default Bench after its slow pass, which is simulated only once."""
-    bench = copy.deepcopy(_started())
+    bench = copy.deepcopy(_started(rate))
     bench.link.rng = np.random.default_rng(seed)
     return bench
 
 
 @functools.cache
-def _started():
-    return Bench().start()
+def _started(rate):
+    return Bench(rate=rate).start()

@@ -24,8 +24,8 @@ INTEGRAL = {"gains.shoulder.i": 6000.0, "gains.elbow.i": 1500.0}
 
 @pytest.mark.parametrize("distribution", ["jazzy", "humble"])
 def test_a_recording_is_the_whole_pass_as_the_controller_saw_it(distribution):
-    rate = {"state_publish_rate": 250.0} if distribution == "humble" else {}
-    bench = Bench(rate, distribution=distribution).start()
+    every_state = {"state_publish_rate": 250.0} if distribution == "humble" else {}
+    bench = Bench(every_state, rate=250, distribution=distribution).start()
     recording = bench.trial(STIFF).recording
     assert recording.time[0] < 0.005 and recording.time[-1] > bench.path.duration - 0.005
     offset = recording.reference_position - bench.path.along(recording.time)[:, 0]
@@ -72,7 +72,7 @@ def test_a_stop_during_a_probe_brakes_along_the_path_without_it():
 
 
 def test_a_goal_that_takes_long_to_send_is_sent_once_and_then_forgotten():
-    bench = started()
+    bench = started(rate=250)
     link, send, receive, queue = bench.link, bench.link.send, bench.link.receive, []
 
     def slowly(motion):
@@ -155,13 +155,13 @@ def test_gains_restored_to_an_inactive_controller_count_only_once_they_act():
     first = len(bench.link.positions) + 100
     bench.watchdog().run(4.0)
     bench.assert_safe(strayed=0.09)
-    assert np.abs(np.diff(bench.link.positions[first:], axis=0)).max() / 0.004 < 0.15
+    assert np.abs(np.diff(bench.link.positions[first:], axis=0)).max() / bench.robot.period < 0.15
 
 
 @pytest.mark.parametrize("by_watchdog", [False, True])
 @pytest.mark.parametrize("after", [0.3, 1.79])
 def test_the_run_yields_to_another_nodes_trajectory(after, by_watchdog):
-    bench = started()
+    bench = started(rate=250)
     goal = bench.home + np.array([0.5, 0.4])
     bench.interrupt(
         STIFF,
@@ -189,7 +189,7 @@ def test_an_activation_at_rest_is_noticed():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_shaking_is_a_trip_whatever_is_lost(seed):
-    bench = started(seed)
+    bench = started(seed, rate=250)
     bench.link.loss = 0.1 * seed
     episode = bench.trial(UNSTABLE)
     assert (episode.ending, episode.blamed) == ("tripped", "elbow")
@@ -275,7 +275,7 @@ def test_states_that_come_late_are_not_taken_for_ignored_gains():
 
 
 def test_a_reply_that_overtakes_a_backlog_of_states_is_waited_out():
-    bench = started()
+    bench = started(rate=250)
     link, receive, queue = bench.link, bench.link.receive, []
     queue += [state for _ in range(500) for state in receive()]
 
@@ -334,7 +334,7 @@ def test_handing_gains_over_moves_the_arm_slowly_by_its_sag():
     bench = Bench()
     hand_over(bench.rescue, STIFF, lambda: None)
     assert bench.link.goals == 0 and bench.p_in_effect() == pytest.approx(1440, 0.01)
-    assert np.abs(np.diff(bench.link.positions, axis=0)).max() / 0.004 < 0.15
+    assert np.abs(np.diff(bench.link.positions, axis=0)).max() / bench.robot.period < 0.15
 
 
 @pytest.mark.parametrize(

@@ -145,7 +145,8 @@ def test_a_slide_in_xacro_is_rehearsed_with_its_own_gains_and_motion(tmp_path, c
     robot.write_text(XACRO)
     time, states = sampled(Motion.stops([0, 0.7], np.array([[0.1, 1], [0.13, 1.15]])), 50)
     write_csv(motion, ["shoulder", "elbow"], time, states[:, 0])
-    result = demo(tmp_path, "--urdf", robot, "--controllers", controllers, "--motion", motion)
+    files = ["--urdf", robot, "--controllers", controllers, "--motion", motion]
+    result = demo(tmp_path, *files, "--ros-args", "-p", "trials:=6")
     header = next(read_journal(tmp_path / "run"))
     assert header["originals"]["gains.shoulder.p"] == 432
     assert str(motion) in json.dumps(header["settings"])
