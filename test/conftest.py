@@ -8,12 +8,10 @@ from pathlib import Path
 import pytest
 
 from wp_controller.errors import Stopped
-from wp_controller.ros.transport import PROFILE_VARIABLES
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
 os.environ["ROS_DOMAIN_ID"] = str(20 + (10 * os.getppid() + WORKER) % 80)  # one for each worker
-os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(Path(__file__).with_name("fast_dds.xml"))))
 os.environ.setdefault("MUJOCO_GL", "disable")
 os.environ["WP_CONTROLLER_WATCHDOG_TIMEOUT"] = "10"  # a busy machine must not look like a freeze
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -26,6 +24,9 @@ def pytest_configure():
     if "PYTEST_XDIST_WORKER" in os.environ:
         os.setsid()  # Linux shares the CPUs by session, and each program under test has its own
     if find_spec("rclpy"):
+        from wp_controller.ros.transport import PROFILE_VARIABLE
+
+        os.environ[PROFILE_VARIABLE] = str(Path(__file__).with_name("fast_dds.xml"))
         try:
             import wp_controller.ros.control_msgs  # noqa: F401
         except Stopped as error:

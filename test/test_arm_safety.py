@@ -166,9 +166,12 @@ def test_when_joint_states_stop_so_does_the_arm(lab):
 def test_a_plant_that_freezes_gets_its_gains_back_when_it_thaws(lab):
     arm = ArmBench(lab)
     tuner = arm.mid_motion()
+    arm.set({"sim.speed": 0.1})  # so that the arm does not get far ahead of the goals that queue up
     arm.node.kill_group(signal.SIGSTOP)
     tuner.ends(1, "watchdog keeps trying")
     arm.node.kill_group(signal.SIGCONT)
+    time.sleep(2)
+    arm.set({"sim.speed": arm.slow})
     arm.assert_safe()
     assert not lab.trials()
 

@@ -9,7 +9,7 @@ import rclpy
 from programs import until
 from std_msgs.msg import String
 
-from wp_controller.ros.transport import PROFILE_VARIABLES
+from wp_controller.ros.transport import OWN_SET_UP, PROFILE_VARIABLE
 
 pytestmark = pytest.mark.ros
 
@@ -37,11 +37,12 @@ def shared_memory_ports(pid):
 def test_only_a_users_own_set_up_makes_a_node_listen_on_shared_memory(lab, monkeypatch, own_set_up):
     if "fastrtps" not in rclpy.get_rmw_implementation_identifier():
         pytest.skip("needs Fast DDS")
-    for name in PROFILE_VARIABLES:
-        monkeypatch.delenv(name)
+    for name in OWN_SET_UP:
+        monkeypatch.delenv(name, raising=False)
     node = lab.python("-c", NODE, env=own_set_up)
     answers = lab.collect(String, "answers")
     questions = lab.node.create_publisher(String, "questions", 1)
     until(lambda: questions.publish(String()) or answers, describe=lambda: node.output)
     assert bool(shared_memory_ports(node.pid)) == bool(own_set_up)
-    assert not json.loads(answers[0].data).keys() & set(PROFILE_VARIABLES)
+    assert PROFILE_VARIABLE not in json.loads(answers[0].data)
+    assert "deprecated" not in node.output

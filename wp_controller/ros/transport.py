@@ -11,11 +11,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
 
-PROFILE_VARIABLES = (
-    "FASTRTPS_DEFAULT_PROFILES_FILE",  # up to Jazzy
-    "FASTDDS_DEFAULT_PROFILES_FILE",
-)
-UDP_PROFILE = dict.fromkeys(PROFILE_VARIABLES, str(files(__package__) / "receive_over_udp.xml"))
+import rclpy
+
+OLD_VARIABLE, NEW_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
+OWN_SET_UP = (OLD_VARIABLE, NEW_VARIABLE, "FASTDDS_BUILTIN_TRANSPORTS")
+# Jazzy reads only the old name, and Kilted warns of it. Kilted also added this class.
+PROFILE_VARIABLE = NEW_VARIABLE if hasattr(rclpy, "InitContextManager") else OLD_VARIABLE
+UDP_PROFILE = {PROFILE_VARIABLE: str(files(__package__) / "receive_over_udp.xml")}
 
 
 @contextmanager
@@ -24,8 +26,7 @@ def receiving_over_udp() -> Iterator[None]:
 
     The environment is put back afterwards, so that the user's programs do not inherit the profile.
     """
-    configured = any(name in os.environ for name in (*UDP_PROFILE, "FASTDDS_BUILTIN_TRANSPORTS"))
-    added = {} if configured else UDP_PROFILE
+    added = {} if any(name in os.environ for name in OWN_SET_UP) else UDP_PROFILE
     os.environ.update(added)
     try:
         yield
